@@ -1,0 +1,1 @@
+"""Numerics: data, models, training, validation and control. No Qt and no files."""

@@ -1,0 +1,1 @@
+"""Logged data, its preparation, and the regressors built from it."""

@@ -1,0 +1,1 @@
+"""The project document, its operations and storage, importers, exporters and commands."""
