@@ -1,11 +1,14 @@
 """Array types, and the base class that keeps a record's arrays read-only."""
 
+from typing import TypeVar
+
 import numpy as np
 from numpy.typing import NDArray
 
 Array = NDArray[np.float64]
 Indices = NDArray[np.int64]
 Mask = NDArray[np.bool_]
+S = TypeVar("S", bound=np.generic)
 
 
 class Frozen:
@@ -26,3 +29,15 @@ def with_ones(rows: Array) -> Array:
 def thinned(count: int, most: int) -> slice:
     """An even selection of at most `most` out of `count` rows."""
     return slice(0, count, max(1, -(-count // most)))
+
+
+def chunks(count: int, size: int) -> list[slice]:
+    """Consecutive slices that keep temporary arrays small and let a job stop in between."""
+    return [slice(start, min(start + size, count)) for start in range(0, count, size)]
+
+
+def readonly(array: NDArray[S]) -> NDArray[S]:
+    """A contiguous read-only view. numba compiles once per layout and writability."""
+    view = np.ascontiguousarray(array).view()
+    view.flags.writeable = False
+    return view

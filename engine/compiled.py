@@ -1,14 +1,42 @@
 """The one way that kernels are compiled."""
 
+import threading
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any, TypeVar, cast
-
-import numba
 
 F = TypeVar("F", bound=Callable[..., Any])
 
 # Lets sums be reordered and fused, so loops vectorise, while NaN and infinity keep their meaning.
 _FAST_MATH = {"reassoc", "contract", "nsz", "arcp"}
+_CREATING = threading.RLock()
+
+
+class _Kernel:
+    """Stands in for a numba function until first use: importing numba would double start-up."""
+
+    def __init__(self, function: Callable[..., Any]) -> None:
+        self._function = function
+        self._compiled: Any = None
+
+    def _dispatcher(self) -> Any:
+        with _CREATING:
+            if self._compiled is None:
+                import numba
+
+                compiler = numba.njit(nogil=True, fastmath=_FAST_MATH, error_model="numpy")
+                self._compiled = compiler(self._function)
+                with suppress(RuntimeError):  # no folder is writable: compile at every start
+                    self._compiled.enable_caching()
+            return self._compiled
+
+    def __call__(self, *arguments: Any) -> Any:
+        return self._dispatcher()(*arguments)
+
+    @property
+    def _numba_type_(self) -> Any:
+        """How numba recognises this object when another kernel calls it."""
+        return self._dispatcher()._numba_type_
 
 
 def kernel(function: F) -> F:
@@ -16,5 +44,4 @@ def kernel(function: F) -> F:
 
     The cache does not notice a change in another file, so a kernel calls only kernels in its own.
     """
-    compiler = numba.njit(cache=True, nogil=True, fastmath=_FAST_MATH, error_model="numpy")
-    return cast(F, compiler(function))
+    return cast(F, _Kernel(function))

@@ -11,6 +11,8 @@ class Log(Frozen):
     name: str
     channels: tuple[Channel, ...]  # names are unique; the time column is not a channel
     values: Array  # (rows, channels); NaN where a channel has no value in that row
-    time: Array | None  # (rows,) seconds, finite; may be uneven or repeat; None if the file has none
+    time: (
+        Array | None
+    )  # (rows,) seconds, finite; may be uneven or repeat; None if the file has none
     sample_time: float | None  # the median step in seconds; None exactly when `time` is
     notes: tuple[str, ...] = ()  # what the reader guessed or left out, in plain sentences

@@ -1,0 +1,40 @@
+"""Each channel's affine map from engineering units to the scale that forms work in."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from engine.arrays import Array, Frozen
+from engine.data.signals import Signals
+from engine.errors import Problem
+
+
+@dataclass(frozen=True, eq=False)
+class Scaling(Frozen):
+    centre: Array  # (channels,)
+    spread: Array
+    low: Array  # the range that the training data covered
+    high: Array
+
+    def apply(self, values: Array) -> Array:
+        return (values - self.centre) / self.spread
+
+    def undo(self, scaled: Array) -> Array:
+        return scaled * self.spread + self.centre
+
+
+def learn_scaling(signals: Signals, kind: str = "range") -> Scaling:
+    """Map the training rows to [-1, 1] ("range") or to zero mean and unit variance."""
+    if not signals.training:
+        raise Problem("No samples are marked for training. Mark a training range.")
+    by_channel = np.concatenate([record.values.T for record in signals.training], axis=1)
+    low, high = by_channel.min(axis=1), by_channel.max(axis=1)
+    for channel, least, most in zip(signals.channels, low, high, strict=True):
+        if most - least <= 8 * np.spacing(abs(most)):
+            raise Problem(
+                f"Channel '{channel.name}' is constant ({most:g}) in the training data, so "
+                "nothing can be learnt from it. Leave it out, or train on a range where it varies."
+            )
+    if kind == "standard":
+        return Scaling(by_channel.mean(axis=1), by_channel.std(axis=1), low, high)
+    return Scaling((low + high) / 2, (high - low) / 2, low, high)

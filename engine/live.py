@@ -1,0 +1,66 @@
+"""The picture of a model in training, small enough to draw many times a second."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+
+from engine.arrays import Array, Frozen, thinned
+from engine.data.regression import Regression
+from engine.forms import Gated
+from engine.model import Fitted
+from engine.quantizers.codebook import Codebook
+
+VIEW_ROWS = 1500
+
+
+@dataclass(frozen=True)
+class Candidate:
+    """One model that a search has tried."""
+
+    label: str
+    parameters: int
+    error: float  # free-run validation RMSE over the target's standard deviation
+    picked: bool = False
+
+
+@dataclass(frozen=True, eq=False)
+class LiveView(Frozen):
+    labels: tuple[str, ...]  # the regressors, then the target
+    centre: Array  # with `spread`, turns scaled columns into engineering units
+    spread: Array
+    cloud: Array  # (rows, regressors + 1): some training rows, scaled
+    axes: Array  # (regressors + 1, 2): the cloud's first principal directions
+    codebook: Codebook | None
+    hits: Array | None  # each unit's share of the rows
+    curves: Mapping[str, Array]
+    residuals: Array  # one step ahead, in engineering units
+    held_out: bool  # whether the residuals are of validation rows
+    shares: Array | None  # (rows, experts) along the training rows, for a soft gate
+    candidates: tuple[Candidate, ...]
+
+
+def live_view(data: Regression, fitted: Fitted, candidates: tuple[Candidate, ...] = ()) -> LiveView:
+    some = data.thinned(VIEW_ROWS)
+    x, judge, form = some.training.x, some.judge, fitted.form
+    cloud = np.column_stack([x, some.training.d])
+    axes = np.linalg.eigh(np.cov(cloud.T)).eigenvectors[:, :-3:-1]
+    hits = shares = None
+    if isinstance(form, Gated) and not form.hard and form.members[0] > 1:
+        shares = form.shares(x[thinned(len(x), 500)])[:, : form.members[0]]
+    if codebook := fitted.codebook:
+        hits = np.bincount(codebook.assign(x)[0], minlength=len(codebook.prototypes)) / len(x)
+    return LiveView(
+        data.labels,
+        data.centre,
+        data.spread,
+        cloud,
+        axes,
+        codebook,
+        hits,
+        fitted.curves,
+        (judge.d - form.evaluate(judge.x)) * data.spread[-1],
+        len(data.validation) > 0,
+        shares,
+        candidates,
+    )

@@ -1,0 +1,1 @@
+"""Simulated plants and test signals, for the examples and for checking against known answers."""

@@ -1,0 +1,1 @@
+"""Vector quantizers, which place the regions."""
