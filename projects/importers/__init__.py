@@ -1,0 +1,14 @@
+"""Reads logs as instruments and tools save them. Parsing libraries load on first use."""
+
+from projects.importers.reading import SUFFIXES, Preview, preview_log, read_log, read_text
+from projects.importers.settings import Ambiguous, ImportSettings
+
+__all__ = [
+    "SUFFIXES",
+    "Ambiguous",
+    "ImportSettings",
+    "Preview",
+    "preview_log",
+    "read_log",
+    "read_text",
+]

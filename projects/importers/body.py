@@ -1,0 +1,207 @@
+"""Parses a table's data rows, block by block. pandas does it, except for unusual cells."""
+
+import csv
+import io
+import math
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from engine.arrays import Array, Mask
+from engine.errors import Problem
+from projects.importers.cells import MISSING, Kind, kind_of, readings
+from projects.importers.columns import Column, Texts
+from projects.importers.headings import Headings
+from projects.importers.inquiry import Inquiry
+from projects.importers.layout import Layout
+from projects.importers.limits import check_shape
+from projects.importers.settings import AUTO, Ambiguous
+from projects.importers.traces import unique_names
+
+
+@dataclass
+class _Gathered:
+    """One column, as far as it has been read."""
+
+    name: str
+    kind: Kind
+    pieces: list[Any] = field(default_factory=list)
+    decimal: str = ""  # as the column's own cells have shown it
+    unreadable: int = 0
+    example: str = ""
+
+
+def read_body(
+    blocks: Iterable[str], layout: Layout, headings: Headings, inquiry: Inquiry
+) -> list[Column]:
+    names = unique_names(name or f"col{place}" for place, name in enumerate(headings.names, 1))
+    gathered = {
+        place: _Gathered(name, _column_kind(place, layout))
+        for place, name in enumerate(names)
+        if place not in headings.margin
+    }
+    rows = crowded_rows = other_rows = 0
+    example = ""
+    for block in blocks:
+        cells, crowded = _parse(block, layout, gathered, len(names))
+        kept, remarks = _data_rows(cells, layout, gathered)
+        kept &= ~crowded
+        crowded_rows += int(crowded.sum())
+        other_rows += len(remarks)
+        example = example or "".join(remarks[:1])
+        rows += len(kept)
+        check_shape(rows, len(gathered))
+        selection = slice(None) if kept.all() else kept
+        for place, column in gathered.items():
+            piece = cells[place][selection]
+            if column.kind is Kind.NUMBER and piece.dtype == object:
+                piece = _numbers(piece, column, layout, inquiry)
+            column.pieces.append(piece)
+    if crowded_rows > max(1, rows / 20):
+        raise Problem(f"{crowded_rows} rows have more numbers than the table has columns.")
+    if crowded_rows:
+        inquiry.note(f"Rows left out for having more numbers than columns: {crowded_rows}.")
+    if other_rows:
+        inquiry.note(f"Rows of text left out: {other_rows}, starting with '{example[:60]}'.")
+    return [_finished(column, place, headings, inquiry) for place, column in gathered.items()]
+
+
+def _column_kind(place: int, layout: Layout) -> Kind:
+    usual = layout.typical[place] if place < len(layout.typical) else Kind.EMPTY
+    if usual in (Kind.NUMBER, Kind.STAMP):
+        return usual
+    kinds = [row.kind(place) for row in layout.body if row.cell(place) not in MISSING]
+    if usual is Kind.TEXT and Kind.NUMBER not in kinds:
+        return Kind.TEXT
+    # A stretch of words, as a failed sensor leaves, does not make a text column.
+    return Kind.STAMP if kinds.count(Kind.STAMP) > len(kinds) / 4 else Kind.NUMBER
+
+
+def _parse(
+    block: str, layout: Layout, gathered: dict[int, _Gathered], width: int
+) -> tuple[dict[int, Any], Mask]:
+    """Each column's cells, and the rows that hold numbers beyond the last column."""
+
+    def parse(count: int) -> Any:
+        # pandas takes the number of columns from the first row.
+        ruler = layout.separator.join("0" * count) + "\n"
+        return pd.read_csv(
+            io.BytesIO((ruler + block).encode(errors="replace")),
+            sep=r"\s+" if layout.separator == " " else layout.separator,
+            decimal=layout.decimal or ".",
+            header=None,
+            skipinitialspace=True,
+            low_memory=False,
+            dtype={p: object for p, column in gathered.items() if column.kind is not Kind.NUMBER},
+            keep_default_na=False,
+            # NaN stays a word in one column, to tell a row of missing values from an empty row.
+            na_values={p: [""] if p == layout.value_columns[0] else missing for p in range(count)},
+        )
+
+    missing = ["", *MISSING]
+    try:
+        try:
+            frame = parse(max(width, len(layout.body[-1].cells)))
+        except pd.errors.ParserError:
+            lines = block.replace("\t", " ") if layout.separator == " " else block
+            widest = max(map(len, csv.reader(io.StringIO(lines), delimiter=layout.separator)))
+            check_shape(10 * block.count("\n"), widest)
+            frame = parse(max(width, widest))
+    except (pd.errors.ParserError, csv.Error) as error:
+        raise Problem('A quotation mark (") in the data is never closed.') from error
+    cells = {place: frame[place].to_numpy()[1:] for place in frame.columns}
+    crowded = np.zeros(len(frame) - 1, bool)
+    for place in range(width, len(cells)):
+        crowded |= pd.notna(pd.to_numeric(cells[place], errors="coerce"))
+    return cells, crowded
+
+
+def _data_rows(
+    cells: dict[int, Any], layout: Layout, gathered: dict[int, _Gathered]
+) -> tuple[Mask, list[str]]:
+    """Which rows are data, and how the rows of text among them begin."""
+    first = layout.value_columns[0]
+    kept: Mask = pd.notna(cells[first])
+    if not kept.all():
+        for place in gathered:
+            kept |= pd.notna(cells[place])
+    if first > 1 or layout.typical[0] in (Kind.TEXT, Kind.STAMP) or cells[0].dtype != object:
+        return kept, []
+    labels = {row: cell for row, cell in enumerate(cells[0]) if _is_label(cell)}
+    remarks = []
+    for row, label in labels.items():
+        # Remarks hold no numbers; the headers of further segments and totals come in groups or
+        # last. Any other row is a sample with one bad cell.
+        others = (str(cells[place][row]) for place in layout.value_columns if place)
+        grouped = any(labels.get(near, label) != label for near in (row - 1, row + 1))
+        has_numbers = any(readings(cell) for cell in others) or len(cells) == 1
+        if grouped or not has_numbers or label[0] in "#%" or not kept[row + 1 :].any():
+            kept[row] = False
+            remarks += [label] if label.strip() else []
+    return kept, remarks
+
+
+def _is_label(cell: object) -> bool:
+    if not isinstance(cell, str) or cell.lstrip("-+").lstrip(".")[:1].isdigit():
+        return False
+    return kind_of(cell) in (Kind.TEXT, Kind.EMPTY)
+
+
+def _numbers(cells: Texts, column: _Gathered, layout: Layout, inquiry: Inquiry) -> Array:
+    """Read cells among which pandas met something other than plain numbers."""
+    codes, distinct = pd.factorize(cells)
+    found = []
+    for count, cell in enumerate(distinct):
+        if count % 5000 == 0:
+            inquiry.tick()
+        found.append(readings(str(cell)))
+    votes = [mark for options in found if len(options) == 1 for mark in options]
+    if votes and not column.decimal:
+        column.decimal = max(".,", key=votes.count)
+    numbers = np.full(len(distinct) + 1, math.nan)  # Empty cells have the code -1.
+    unreadable = np.zeros(len(numbers), bool)
+    for index, (cell, options) in enumerate(zip(map(str, distinct), found, strict=True)):
+        if len(set(options.values())) == 1:
+            numbers[index] = next(iter(options.values()))
+        elif options:
+            numbers[index] = options[column.decimal or _mark_for(cell, column, layout, inquiry)]
+        elif cell.strip() and cell.strip() not in MISSING:
+            unreadable[index] = True
+            column.example = column.example or cell
+    column.unreadable += int(unreadable[codes].sum())
+    result: Array = numbers[codes]
+    return result
+
+
+def _mark_for(cell: str, column: _Gathered, layout: Layout, inquiry: Inquiry) -> str:
+    """The decimal mark for a cell like 1,234 in a column that does not settle it."""
+    usual = layout.decimal or ("," if layout.separator == ";" and "," in cell else ".")
+    if usual in cell or inquiry.settings.decimal != AUTO:
+        return usual
+    raise Ambiguous(
+        f"'{cell}' in column '{column.name}' may have a decimal mark or a thousands separator.",
+        "decimal",
+        "comma",
+        "point",
+    )
+
+
+def _finished(column: _Gathered, place: int, headings: Headings, inquiry: Inquiry) -> Column:
+    inquiry.tick()
+    unit, named = headings.units[place], bool(headings.names[place])
+    pieces, column.pieces = column.pieces, []
+    if column.kind is not Kind.NUMBER:
+        texts = np.concatenate(pieces)
+        return Column(column.name, unit, None, texts, column.kind is Kind.STAMP, named)
+    numbers = np.concatenate(pieces, dtype=np.float64)
+    if column.unreadable and np.isnan(numbers).all():
+        return Column(column.name, unit, texts=np.full(len(numbers), math.nan, object), named=named)
+    if column.unreadable:
+        inquiry.note(
+            f"Cells of '{column.name}' that are not numbers count as missing: {column.unreadable}, "
+            f"starting with '{column.example[:60]}'."
+        )
+    return Column(column.name, unit, numbers, named=named)

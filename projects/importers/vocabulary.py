@@ -1,0 +1,108 @@
+"""The words with which logs label time, units and sample rates."""
+
+import re
+from collections.abc import Iterable
+
+from projects.importers.cells import readings
+from projects.importers.settings import SECONDS_PER
+
+
+def _any_of(pattern: str) -> re.Pattern[str]:
+    return re.compile(pattern, re.IGNORECASE)
+
+
+_TIME = "time|zeit|tiempo|temps|tempo|tijd|tid|czas|время|时间"
+_SECONDS = "s|secs?|seconds?|sek|sekunden?|seg"
+_TIME_UNITS = {
+    "ns": _any_of(f"(n|nano)({_SECONDS})"),
+    "us": _any_of(f"(u|µ|μ|micro)({_SECONDS})"),
+    "ms": _any_of(f"(m|milli)({_SECONDS})"),
+    "s": _any_of(_SECONDS),
+    "min": _any_of("mins?|minute[sn]?"),
+    "h": _any_of("h|hrs?|hours?|std|stunden?"),
+    "d": _any_of("d|days?|tage?"),
+}
+# Names are matched as `words` gives them.
+TIME_NAME = _any_of(
+    rf"((elapsed|relative|rel|abs|absolute|sim|simulation|run|test|log|system|unix|epoch|utc|date"
+    rf"|local|plc) ?)?({_TIME})(s| ?stamps?|stempel| elapsed| vec| vector| utc)?( \d+)?"
+    r"|x value|x axis|elapsed|epoch|date|datum|tout|millis|micros|seconds?|secs?|minutes|hours"
+)
+POSSIBLE_TIME_NAME = _any_of(rf"t( ?\d+)?|ts|ms|(.* )?({_TIME})( ?stamp)?( .*)?")
+COUNTER_NAME = _any_of(
+    r"|n|k|i|x|no|nr|idx|index|row|count|counter|sequence|(sample|scan|record)s?( no| number| index)?"
+)
+TAG_NAME = _any_of(
+    r"(tag|var|variable|signal|channel|point|sensor|item|parameter|metric)( ?(name|id|index))?"
+    r"|name|value ?id|field"
+)
+VALUE_NAME = _any_of(r"((var|tag|real) ?)?(value|val)|(mess)?wert|reading")
+NAME_KEY = _any_of(r"((trace|signal|channel) ?)?name|source")
+UNIT_KEY = _any_of(r"(y |v|vertical )?units?( label)?|einheit")
+_INTERVAL_KEY = _any_of(
+    r"((sampl(e|ing)|x) ?)?(interval|increment)|sampl(e|ing) ?(time|period)|delta [xt]|dt|t ?s"
+    r"|time ?step|h ?resolution|abtastzeit"
+)
+_RATE_KEY = _any_of(r"sampl(e|ing) ?(rate|freq|frequency)|fs|abtastrate")
+_HERTZ = {"": 1.0, "hz": 1.0, "khz": 1e3, "mhz": 1e6, "s/s": 1.0, "sa/s": 1.0, "ks/s": 1e3}
+_UNIT = re.compile(
+    r"[(\[].*[)\]]|[-1]|.{0,6}[%°/²³].{0,6}|[numµμckMGhd]?(m|g|s|A|V|W|N|Nm|J|K|Pa|Hz|bar|l|L|B|rad)"
+    r"|C|F|(?i:deg ?[CF]?|volts?|amps?|amperes?|watts?|rpm|psi|ppm|percent|counts?|ohms?|units?"
+    r"|sequence|celsius)"
+)
+
+
+def words(name: str) -> str:
+    """Time_stamp and TimeStamp both give 'time stamp'."""
+    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name)
+    return " ".join(re.findall(r"[^\W_]+", spaced)).lower()
+
+
+def split_unit(label: str) -> tuple[str, str]:
+    """Flow [l/s], Flow (l/s) and Flow / bar carry a unit; der(x), y[2] and Pump (1) do not."""
+    found = re.fullmatch(r"(.*?\S)( *)(?:\[([^\[\]]+)\]|\(([^()]+)\))|(.+) (?:/|in) (\S+)", label)
+    if not found:
+        return label, ""
+    name, unit = found[1] or found[5], (found[3] or found[4] or found[6]).strip()
+    set_apart = found[3] or (found[2] and unit.lower() != "trigger")
+    if re.fullmatch(r"[\d,: ]*", unit) or name == "der" or not (set_apart or is_unit(unit)):
+        return label, ""
+    return name, unit
+
+
+def is_unit(text: str) -> bool:
+    return bool(_UNIT.fullmatch(text) or time_unit(text))
+
+
+def time_unit(text: str) -> str:
+    """The key in `SECONDS_PER` that the text spells, or nothing."""
+    return next((unit for unit, spelt in _TIME_UNITS.items() if spelt.fullmatch(text)), "")
+
+
+def name_and_time_unit(name: str, unit: str) -> tuple[str, str]:
+    """A name's words and its unit of time, which may be its last word, as in time_ms."""
+    *others, last = words(name).split() or [""]
+    if not unit and time_unit(last) and (others or len(last) > 1):
+        return " ".join(others).removesuffix(" in") or last, time_unit(last)
+    return words(name), time_unit(unit)
+
+
+def stated_interval(facts: Iterable[tuple[str, str]]) -> tuple[str, float] | None:
+    """The first of the (label, value) pairs that states a sample time: its label, and seconds."""
+    for label, value in facts:
+        key, unit = split_unit(label.strip())
+        found = re.fullmatch(r"([-+.,\d]+(?:[eE][-+]?\d+)?) *(\S*)", value.strip())
+        numbers = set(readings(found[1]).values()) if found else set()
+        if found and re.fullmatch(r"\d+\.\d+", found[1]):
+            numbers = {float(found[1])}
+        if not found or len(numbers) != 1 or not 1e-15 < (number := numbers.pop()) < 1e15:
+            continue
+        unit = found[2] or unit
+        name, per = name_and_time_unit(key, unit)
+        if _INTERVAL_KEY.fullmatch(words(key)) and not unit:
+            return label, number
+        if _INTERVAL_KEY.fullmatch(name) and per:
+            return label, number * SECONDS_PER[per]
+        if _RATE_KEY.fullmatch(words(key)) and unit.lower() in _HERTZ:
+            return label, 1 / (number * _HERTZ[unit.lower()])
+    return None
