@@ -1,0 +1,139 @@
+"""A data set: raw runs of one plant, what each row is for, and how to prepare them."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from itertools import groupby, pairwise
+from typing import Literal
+
+import numpy as np
+
+from engine.arrays import Array, Frozen
+from engine.data.signals import Channel, columns
+from engine.errors import Problem
+from engine.preparation.resampling import Resample
+from engine.preparation.steps import Step
+
+Use = Literal["training", "validation", "test", "excluded"]
+SCORED_USES: tuple[Use, ...] = ("training", "validation", "test")
+USES: tuple[Use, ...] = (*SCORED_USES, "excluded")
+
+
+@dataclass(frozen=True)
+class Span:
+    start: int
+    stop: int  # the first row after it
+    use: Use
+
+
+@dataclass(frozen=True, eq=False)
+class Run(Frozen):
+    name: str
+    time: Array  # (rows,) seconds; never falls
+    values: Array  # (rows, channels); NaN where nothing was logged
+    spans: tuple[Span, ...]  # cover the rows exactly, in order
+    notes: tuple[str, ...] = ()  # what the importer guessed
+
+    def marked(self, start: int, stop: int, use: Use) -> "Run":
+        """The run with these rows given to `use`."""
+        start, stop = max(start, 0), min(stop, len(self.time))
+        if start >= stop:
+            return self
+        before = [replace(s, stop=min(s.stop, start)) for s in self.spans if s.start < start]
+        after = [replace(s, start=max(s.start, stop)) for s in self.spans if s.stop > stop]
+        spans = [*before, Span(start, stop, use), *after]
+        alike = [list(group) for _, group in groupby(spans, lambda span: span.use)]
+        return replace(self, spans=tuple(replace(g[0], stop=g[-1].stop) for g in alike))
+
+    def split(self, training: int, validation: int) -> "Run":
+        """That many rows for training, then for validation, and the rest for testing."""
+        whole = self.marked(0, len(self.time), "test").marked(0, training, "training")
+        return whole.marked(training, training + validation, "validation")
+
+    def with_boundary(self, index: int, row: int) -> "Run":
+        """The run with the start of span `index` moved to `row`."""
+        earlier, later = self.spans[index - 1 : index + 1]
+        return self.marked(row, later.start, later.use).marked(later.start, row, earlier.use)
+
+    def row_at(self, time: float) -> int:
+        """The first row at or after `time`."""
+        return int(np.searchsorted(self.time, time))
+
+    def rows_for(self, use: Use) -> int:
+        return sum(span.stop - span.start for span in self.spans if span.use == use)
+
+
+@dataclass(frozen=True, eq=False)
+class DataSet:
+    name: str
+    channels: tuple[Channel, ...]
+    logged: tuple[Channel, ...]  # the same columns as the files name them, to read further logs
+    runs: tuple[Run, ...]
+    resample: Resample = field(default_factory=Resample)
+    steps: tuple[Step, ...] = ()
+
+    @property
+    def used(self) -> list[int]:
+        """The columns that a model is made of: the inputs, then the outputs."""
+        return [*columns(self.channels, "input"), *columns(self.channels, "output")]
+
+    @property
+    def offsets(self) -> list[float]:
+        """What to add to each run's time to lay the runs end to end on one axis."""
+        offsets = [0.0]
+        for earlier, later in pairwise(self.runs):
+            pause = 0.02 * (earlier.time[-1] - earlier.time[0])
+            offsets.append(float(offsets[-1] + earlier.time[-1] + pause - later.time[0]))
+        return offsets
+
+    def rows_for(self, use: Use) -> int:
+        return sum(run.rows_for(use) for run in self.runs)
+
+    def with_run(self, index: int, run: Run) -> "DataSet":
+        return replace(self, runs=(*self.runs[:index], run, *self.runs[index + 1 :]))
+
+    def with_channel(self, index: int, channel: Channel) -> "DataSet":
+        others = [other.name for at, other in enumerate(self.channels) if at != index]
+        if not channel.name.strip() or channel.name in others:
+            raise Problem(f"A channel needs a name of its own, and '{channel.name}' is not one.")
+        channels = (*self.channels[:index], channel, *self.channels[index + 1 :])
+        return replace(self, channels=channels)
+
+    def with_roles(self, inputs: Sequence[str], outputs: Sequence[str]) -> "DataSet":
+        """Give the named channels their roles, and put them first, in the order named."""
+        chosen = [find_channel(self.channels, name) for name in (*inputs, *outputs)]
+        for index in chosen:
+            if chosen.count(index) > 1:
+                raise Problem(f"Channel '{self.channels[index].name}' is named more than once.")
+        order = chosen + [index for index in range(len(self.channels)) if index not in chosen]
+        channels = [replace(self.channels[index], role="unused") for index in order]
+        for place in range(len(chosen)):
+            channels[place] = replace(
+                channels[place], role="input" if place < len(inputs) else "output"
+            )
+        runs = self.runs
+        if order != sorted(order):
+            runs = tuple(replace(run, values=run.values.take(order, axis=1)) for run in runs)
+        logged = tuple(self.logged[index] for index in order)
+        return replace(self, channels=tuple(channels), logged=logged, runs=runs)
+
+    def require_roles(self) -> None:
+        for role in ("input", "output"):
+            if not columns(self.channels, role):
+                raise Problem(f"No channel of '{self.name}' is marked as an {role}.")
+
+
+def match_channel(channels: Sequence[Channel], name: str) -> int | None:
+    """The column called `name`, with or without its unit, in any letter case if that is clear."""
+    spellings = [(c.name, c.label, f"{c.name} ({c.unit})") for c in channels]
+    for fold in (str, lambda text: "".join(text.split()).casefold()):
+        found = [at for at, known in enumerate(spellings) if fold(name) in map(fold, known)]
+        if len(found) == 1:
+            return found[0]
+    return None
+
+
+def find_channel(channels: Sequence[Channel], name: str) -> int:
+    if (index := match_channel(channels, name)) is None:
+        names = ", ".join(channel.name for channel in channels[:40])
+        raise Problem(f"There is no channel '{name}'. The channels are: {names}.")
+    return index
