@@ -1,0 +1,58 @@
+"""Settle the lags and dead times that a recipe leaves open."""
+
+from engine.advice.dead_time import DeadTime, suggest_dead_times
+from engine.advice.excerpt import excerpt
+from engine.advice.feedback import fed_back
+from engine.advice.orders import structure_of, suggest_orders
+from engine.data.signals import Signals
+from engine.data.structure import Structure, parse_terms
+from engine.errors import Problem
+from engine.recipe import Recipe
+
+
+def complete_structure(signals: Signals, recipe: Recipe) -> Structure:
+    """What the recipe gives is used as given; the rest suits the direction and the data."""
+    if not signals.inputs or not signals.outputs:
+        raise Problem("A model needs at least one input and one output. Set the channels' roles.")
+    scheduling = parse_terms(signals.channels, recipe.scheduling)
+    dead_times, first = _timing(signals, recipe)
+    input_lags, output_lags = recipe.input_lags, recipe.output_lags
+    if input_lags is None or output_lags is None:
+        order = suggest_orders(signals, dead_times, recipe.inverse, first).order
+        default = structure_of(order, dead_times, recipe.inverse, first)
+        input_lags = default.input_lags if input_lags is None else input_lags
+        output_lags = default.output_lags if output_lags is None else output_lags
+    return Structure(input_lags, output_lags, dead_times, recipe.inverse, scheduling)
+
+
+def _timing(signals: Signals, recipe: Recipe) -> tuple[tuple[int, ...], int]:
+    """The dead times, and the first lag of the channels that drive the model."""
+    given = _given_dead_times(recipe, len(signals.inputs))
+    if (recipe.output_lags if recipe.inverse else recipe.input_lags) is not None:
+        return given or (0,) * len(signals.inputs), 0 if recipe.inverse else 1
+    found = suggest_dead_times(signals)
+    if not recipe.inverse:
+        return given or tuple(d.samples for d in found), first_input_lag(signals, found)
+    if given is None:
+        return tuple(d.first_lag for d in found), 0
+    # The output that an input causes usually comes one sample after the dead time.
+    late = any(d.first_lag > dead_time for d, dead_time in zip(found, given, strict=True))
+    return given, -1 if late else 0
+
+
+def first_input_lag(signals: Signals, found: tuple[DeadTime, ...]) -> int:
+    """Inputs share their lags, so one under feedback rules out lag 0 for all."""
+    direct = any(dead_time.first_lag == 0 for dead_time in found)
+    return 0 if direct and not any(fed_back(excerpt(signals))) else 1
+
+
+def _given_dead_times(recipe: Recipe, inputs: int) -> tuple[int, ...] | None:
+    given = recipe.dead_times
+    if given is None or len(given) == inputs:
+        return given
+    if len(given) != 1:
+        raise Problem(
+            f"{len(given)} dead times are given for {inputs} input{'s' * (inputs != 1)}. "
+            "Give one for each input, or one for all."
+        )
+    return given * inputs
