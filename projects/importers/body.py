@@ -195,7 +195,7 @@ def _finished(column: _Gathered, place: int, headings: Headings, inquiry: Inquir
     pieces, column.pieces = column.pieces, []
     if column.kind is not Kind.NUMBER:
         texts = np.concatenate(pieces)
-        return Column(column.name, unit, None, texts, column.kind is Kind.STAMP, named)
+        return Column(column.name, unit, None, texts, column.kind is Kind.STAMP, named=named)
     numbers = np.concatenate(pieces, dtype=np.float64)
     if column.unreadable and np.isnan(numbers).all():
         return Column(column.name, unit, texts=np.full(len(numbers), math.nan, object), named=named)

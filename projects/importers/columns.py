@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from engine.arrays import Array
 from engine.errors import Problem
+from projects.importers.cells import stamp_in
 from projects.importers.inquiry import listed
 
 Texts = NDArray[np.object_]  # strings, and NaN for empty cells
@@ -20,7 +21,26 @@ class Column:
     numbers: Array | None = None
     texts: Texts | None = None  # given exactly when `numbers` is not
     holds_stamps: bool = False  # the texts are dates or clock times
+    holds_seconds: bool = False  # the file's own type says that the numbers are times
     named: bool = True  # by the file, as opposed to by its place
+
+    @property
+    def cells(self) -> np.ndarray:
+        cells = self.texts if self.numbers is None else self.numbers
+        assert cells is not None
+        return cells
+
+
+def column_of(name: str, cells: np.ndarray, named: bool = True) -> Column:
+    """A column from a typed array. Moments and durations become seconds."""
+    if cells.dtype.kind in "Mm":
+        start = cells[~np.isnat(cells)][:1]
+        elapsed = cells - start if len(start) else cells - cells
+        return Column(name, "s", elapsed / np.timedelta64(1, "s"), holds_seconds=True)
+    if cells.dtype.kind in "biuf":
+        return Column(name, numbers=np.asarray(cells, np.float64), named=named)
+    texts = np.array([str(cell) for cell in cells], object)
+    return Column(name, texts=texts, holds_stamps=bool(len(texts) and stamp_in(texts[0])))
 
 
 def column_named(name: str, columns: Sequence[Column]) -> Column:

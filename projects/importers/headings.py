@@ -28,13 +28,14 @@ def find_headings(layout: Layout, inquiry: Inquiry) -> Headings:
     width = max(len(row.kinds) for row in [*layout.body, *([header] if header else [])])
     labels = [header.cell(column) if header else "" for column in range(width)]
     names, units = map(list, zip(*map(split_unit, labels), strict=True))
-    below = [row for row in rows if header and row.line > header.line]
+    keyed = header is not None and _is_keyed(header, rows, layout)
+    below = [row for row in rows if header and not keyed and row.line > header.line]
     keyed_units = [row for row in rows if UNIT_KEY.fullmatch(words(row.cells[0]))]
     if unit_rows := [row for row in below if _holds_units(row, layout)]:
         _take_units(unit_rows[0], range(len(layout.typical)), units)
     elif keyed_units and len(keyed_units[-1].cells) >= len(layout.typical) > 1:
         _take_units(keyed_units[-1], range(1, width), units)
-    if header and _is_keyed(header, rows, layout):
+    if header and keyed:
         _name_time_columns(header, rows, names, units)
     facts = _facts(rows, layout)
     margin = set() if header else _read_margin(layout, names, units, facts)

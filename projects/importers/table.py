@@ -78,7 +78,7 @@ def _stated_time(
     if not (stated := stated_interval(facts)):
         return None
     inquiry.note(f"The sample time of {stated[1]:g} s comes from '{stated[0]}' in the file.")
-    return np.arange(rows) * stated[1]
+    return np.arange(rows, dtype=np.float64) * stated[1]
 
 
 def _value_columns(columns: list[Column]) -> list[Column]:
@@ -89,6 +89,7 @@ def _tag_column(columns: list[Column], inquiry: Inquiry) -> Column | None:
     asked = inquiry.settings.tag_column
     texts = [c for c in columns if c.texts is not None and not c.holds_stamps]
     named = [c for c in columns if TAG_NAME.fullmatch(words(c.name)) and not c.holds_stamps]
+    tag: Column | None
     if asked not in (AUTO, NONE):
         tag = column_named(asked, columns)
     else:
@@ -105,20 +106,14 @@ def _tag_column(columns: list[Column], inquiry: Inquiry) -> Column | None:
 
 def _interleaves(column: Column, columns: list[Column]) -> bool:
     """Whether a few labels take turns while the time stands still."""
-    labels = _cells(column)[:1000]
+    labels = column.cells[:1000]
     times = [c for c in columns if c.holds_stamps][-1:] or [c for c in columns if c is not column]
     if len(labels) < 4 or not times or pd.isna(labels).mean() > 0.1:
         return False
-    stamps = _cells(times[0])[:1000]
+    stamps = times[0].cells[:1000]
     pairs = set(zip(labels, stamps, strict=True))
     few = max(len(set(labels)), len(set(stamps))) <= 0.7 * len(labels)
     return few and len(pairs) >= 0.95 * len(labels)
-
-
-def _cells(column: Column) -> np.ndarray:
-    cells = column.texts if column.numbers is None else column.numbers
-    assert cells is not None
-    return cells
 
 
 def _by_tag(
@@ -136,7 +131,7 @@ def _by_tag(
     inquiry.note(f"Each row holds one tag, named in '{tag.name}'.")
     if unused := [column.name for column in columns if column not in values]:
         inquiry.note(f"Not read as channels: {listed(unused)}.")
-    codes, labels = inquiry.wait_for(lambda: pd.factorize(_cells(tag), sort=True))
+    codes, labels = inquiry.wait_for(lambda: pd.factorize(tag.cells, sort=True))
     check_shape(0, len(labels) * len(values))
     order = np.argsort(codes.astype(np.int16), kind="stable")
     bounds = np.searchsorted(codes[order], np.arange(len(labels) + 1))
@@ -155,5 +150,5 @@ def _by_tag(
         for column in values:
             full_name = name if len(values) == 1 else f"{name} {column.name}"
             channel = Channel(full_name, unit or column.unit)
-            traces.append(Trace(channel, _cells(column)[rows], own_time))
+            traces.append(Trace(channel, column.cells[rows], own_time))
     return traces

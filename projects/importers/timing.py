@@ -80,11 +80,11 @@ def _runs_one_way(column: Column) -> bool:
     return bool(max(rises, falls) > 2 * min(rises, falls))
 
 
-def _is_named_time(column: Column, first: bool, tagged: bool) -> bool:
-    name, unit = name_and_time_unit(column.name, column.unit)
+def is_named_time(column: Column, first: bool = False, tagged: bool = False) -> bool:
+    name, unit = name_and_time_unit(column.name.rpartition(".")[2] or column.name, column.unit)
     if column.numbers is None or not column.named:
         return False
-    if TIME_NAME.fullmatch(name):
+    if TIME_NAME.fullmatch(name) or column.holds_seconds:
         return _runs_one_way(column) or (tagged and not np.isnan(column.numbers).all())
     if column.unit and not unit:
         return False
@@ -98,7 +98,7 @@ def _is_named_time(column: Column, first: bool, tagged: bool) -> bool:
 
 def _guess(columns: list[Column], tagged: bool) -> Column | None:
     filled = [c for c in columns if c.numbers is None or not np.isnan(c.numbers[:100]).all()]
-    counted = [c for c in filled if _is_named_time(c, c is filled[0], tagged)]
+    counted = [c for c in filled if is_named_time(c, c is filled[0], tagged)]
     counted.sort(key=lambda c: not TIME_NAME.fullmatch(name_and_time_unit(c.name, c.unit)[0]))
     stamped = [column for column in filled if column.holds_stamps]
     with_clock = [column for column in stamped if _has(column, "hour")]
@@ -125,8 +125,7 @@ def _has(column: Column, group: str) -> bool:
 
 
 def _is_coarse(column: Column) -> bool:
-    assert column.texts is not None
-    start = column.texts[:_JUDGED_ROWS]
+    start = column.cells[:_JUDGED_ROWS]
     return len(set(start)) < 0.9 * len(start)
 
 
@@ -147,7 +146,7 @@ def _repeated(chosen: Column, columns: list[Column]) -> list[Column]:
         same = columns[::2]
         paired = len(columns) % 2 == 0 and not any(c.holds_stamps for c in columns[1::2])
         if not paired or not all(
-            c in alike and (c.holds_stamps or _is_named_time(c, True, False)) for c in same
+            c in alike and (c.holds_stamps or is_named_time(c, first=True)) for c in same
         ):
             return [chosen]
     apart = np.diff([columns.index(column) for column in same] + [len(columns)]) > 1
@@ -165,9 +164,8 @@ def _stamp_clock(
         parts += [c for c in columns if (_has(c, "a"), _has(c, "hour")) == (timed, dated)][:1]
     seconds = np.zeros(1)
     for part in parts:
-        assert part.texts is not None
         seconds = seconds + seconds_of(
-            part.texts, inquiry, chosen.texts if part is column else None
+            part.cells, inquiry, chosen.texts if part is column else None
         )
     if not dated and len(parts) == 1:
         seconds = past_midnight(seconds)
@@ -181,12 +179,11 @@ def _stamp_clock(
 
 
 def _unit(column: Column, inquiry: Inquiry) -> str:
-    assert column.numbers is not None
     inquiry.offer("time_unit")
     unit = inquiry.settings.time_unit
     if unit == AUTO:
         stated = name_and_time_unit(column.name, column.unit)[1]
-        start = _first(column.numbers)
+        start = _first(column.cells)
         epoch = next((u for u, (low, high) in _EPOCHS.items() if low <= start <= high), "")
         unit = epoch if epoch == "100ns" and stated != "ns" else stated
         if not unit:
@@ -197,16 +194,15 @@ def _unit(column: Column, inquiry: Inquiry) -> str:
 
 
 def _unstated_unit(column: Column, epoch: str, inquiry: Inquiry) -> str:
-    assert column.numbers is not None
     if inquiry.settings.sample_time:
         return epoch or "s"
     if column.unit and not epoch:
         cause = f"The unit '{column.unit}' of the time column '{column.name}' is not known."
         raise Ambiguous(cause, "time_unit", "UNIT")
-    if any(low <= _first(column.numbers) <= high for low, high in _DAY_NUMBERS):
+    if any(low <= _first(column.cells) <= high for low, high in _DAY_NUMBERS):
         if "dat" in column.name.lower():
             return "d"
-        step = median_step(column.numbers)
+        step = median_step(column.cells)
         if step < 1 and not np.isclose(step, float(f"{step:.2g}"), rtol=1e-4, atol=0):
             cause = f"Column '{column.name}' may hold serial day numbers or seconds."
             raise Ambiguous(cause, "time_unit", "d", "s")
@@ -219,12 +215,11 @@ def _first(numbers: Array) -> float:
 
 
 def _number_clock(column: Column, chosen: Column, unit: str, inquiry: Inquiry) -> Clock:
-    assert column.numbers is not None and chosen.numbers is not None
     if inquiry.settings.time_unit == AUTO and column is not chosen:
         unit = unit if unit == "100ns" else name_and_time_unit(column.name, column.unit)[1] or unit
-    numbers, scale = column.numbers, SECONDS_PER[unit]
+    numbers, scale = column.cells, SECONDS_PER[unit]
     # Calendar times count from the first row, like dates.
-    if abs(origin := _first(chosen.numbers)) * scale > 1e8:
+    if abs(origin := _first(chosen.cells)) * scale > 1e8:
         numbers = numbers - origin
     with np.errstate(over="ignore"):
         seconds = numbers if unit == "s" else numbers * scale

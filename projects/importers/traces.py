@@ -1,6 +1,6 @@
 """Puts channels, each with its own time stamps or none, on the rows of one log."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -56,7 +56,7 @@ def assemble(traces: list[Trace], inquiry: Inquiry) -> Log:
     if given:
         if step and not np.isclose(step, given, rtol=0.01, atol=0):
             inquiry.note(f"The sample time of {given:g} s replaces the file's {step:g} s.")
-        time, step = np.arange(rows) * given, given
+        time, step = np.arange(rows, dtype=np.float64) * given, given
     names = unique_names(trace.channel.name for trace in traces)
     channels = tuple(replace(t.channel, name=name) for t, name in zip(traces, names, strict=True))
     inquiry.tick(1.0)
@@ -82,6 +82,17 @@ def unique_names(names: Iterable[str]) -> list[str]:
             candidate = f"{name} ({taken[name]})"
         taken[candidate] = 1
     return list(taken)
+
+
+def distinct_parts(parts: Mapping[str, Collection[str]]) -> list[str]:
+    """The parts of a file that make one recording. The same channel names again are another."""
+    picked: list[str] = []
+    seen: set[str] = set()
+    for part, names in parts.items():
+        if seen.isdisjoint(names):
+            picked.append(part)
+            seen.update(names)
+    return picked
 
 
 def _with_values(traces: list[Trace], inquiry: Inquiry) -> list[Trace]:

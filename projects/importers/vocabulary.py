@@ -30,7 +30,8 @@ TIME_NAME = _any_of(
 )
 POSSIBLE_TIME_NAME = _any_of(rf"t( ?\d+)?|ts|ms|(.* )?({_TIME})( ?stamp)?( .*)?")
 COUNTER_NAME = _any_of(
-    r"|n|k|i|x|no|nr|idx|index|row|count|counter|sequence|(sample|scan|record)s?( no| number| index)?"
+    r"|n|k|i|x|no|nr|idx|index|row|count|counter|sequence"
+    r"|(sample|scan|record)s?( no| number| index)?"
 )
 TAG_NAME = _any_of(
     r"(tag|var|variable|signal|channel|point|sensor|item|parameter|metric)( ?(name|id|index))?"
@@ -46,7 +47,7 @@ _INTERVAL_KEY = _any_of(
 _RATE_KEY = _any_of(r"sampl(e|ing) ?(rate|freq|frequency)|fs|abtastrate")
 _HERTZ = {"": 1.0, "hz": 1.0, "khz": 1e3, "mhz": 1e6, "s/s": 1.0, "sa/s": 1.0, "ks/s": 1e3}
 _UNIT = re.compile(
-    r"[(\[].*[)\]]|[-1]|.{0,6}[%°/²³].{0,6}|[numµμckMGhd]?(m|g|s|A|V|W|N|Nm|J|K|Pa|Hz|bar|l|L|B|rad)"
+    r"[(\[].*[)\]]|-|.{0,6}[%°/²³].{0,6}|[numµμckMGhd]?(m|g|s|A|V|W|N|Nm|J|K|Pa|Hz|bar|l|L|B|rad)"
     r"|C|F|(?i:deg ?[CF]?|volts?|amps?|amperes?|watts?|rpm|psi|ppm|percent|counts?|ohms?|units?"
     r"|sequence|celsius)"
 )
@@ -60,7 +61,9 @@ def words(name: str) -> str:
 
 def split_unit(label: str) -> tuple[str, str]:
     """Flow [l/s], Flow (l/s) and Flow / bar carry a unit; der(x), y[2] and Pump (1) do not."""
-    found = re.fullmatch(r"(.*?\S)( *)(?:\[([^\[\]]+)\]|\(([^()]+)\))|(.+) (?:/|in) (\S+)", label)
+    found = re.fullmatch(
+        r"(.*?\S)( *)(?:\[([^\[\]]+)\]|\(([^()\[\]]+)\))|(.+) (?:/|in) (\S+)", label
+    )
     if not found:
         return label, ""
     name, unit = found[1] or found[5], (found[3] or found[4] or found[6]).strip()
