@@ -1,0 +1,1 @@
+"""Gain-scheduled PID control of one loop: tuning, margins, feed-forward and simulation."""

@@ -1,0 +1,1 @@
+"""What a model says about its plant: equilibria, linearizations and the static curve."""
