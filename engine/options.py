@@ -95,5 +95,10 @@ class Options:
                 raise Problem(f"There is no option '{key}'. The options are: {', '.join(known)}.")
         return cls(**given)
 
+    def changes(self) -> dict[str, Value]:
+        """The values that differ from the defaults."""
+        declared = self.declarations()
+        return {key: own for key, own in self.values().items() if own != declared[key].default}
+
     def values(self) -> dict[str, Value]:
         return {key: getattr(self, key) for key in self.declarations()}

@@ -43,9 +43,8 @@ def with_log(dataset: DataSet, log: Log, use: Use | None = None) -> DataSet:
     for number, rows in enumerate(pieces, 1):
         count = rows.stop - rows.start
         name = f"{log.name}, part {number}" if len(pieces) > 1 else log.name
-        run = Run(
-            name, log.time[rows], values[rows], (Span(0, count, use or "training"),), log.notes
-        )
+        spans = (Span(0, count, use or "training"),)
+        run = Run(name, log.time[rows], values[rows], spans, log.notes, log.origin)
         runs.append(run if use else run.marked(math.ceil(0.75 * count), count, "validation"))
     added = tuple(replace(log.channels[column], role="unused") for column in extra)
     return replace(

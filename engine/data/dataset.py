@@ -8,6 +8,7 @@ from typing import Literal
 import numpy as np
 
 from engine.arrays import Array, Frozen
+from engine.data.log import Origin
 from engine.data.signals import Channel, columns
 from engine.errors import Problem
 from engine.preparation.resampling import Resample
@@ -32,6 +33,7 @@ class Run(Frozen):
     values: Array  # (rows, channels); NaN where nothing was logged
     spans: tuple[Span, ...]  # cover the rows exactly, in order
     notes: tuple[str, ...] = ()  # what the importer guessed
+    origin: Origin = field(default_factory=Origin)
 
     def marked(self, start: int, stop: int, use: Use) -> "Run":
         """The run with these rows given to `use`."""
@@ -87,6 +89,19 @@ class DataSet:
 
     def rows_for(self, use: Use) -> int:
         return sum(run.rows_for(use) for run in self.runs)
+
+    def same_as(self, other: "DataSet") -> bool:
+        """Whether all but the name is equal."""
+
+        def outline(own: DataSet) -> object:
+            runs = [(run.name, run.spans, run.origin) for run in own.runs]
+            return own.channels, own.logged, own.resample, own.steps, runs
+
+        return outline(self) == outline(other) and all(
+            mine is theirs or np.array_equal(mine, theirs, equal_nan=True)
+            for one, two in zip(self.runs, other.runs, strict=True)
+            for mine, theirs in ((one.time, two.time), (one.values, two.values))
+        )
 
     def with_run(self, index: int, run: Run) -> "DataSet":
         return replace(self, runs=(*self.runs[:index], run, *self.runs[index + 1 :]))

@@ -1,9 +1,19 @@
 """A file's content as read, before any preparation."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 
 from engine.arrays import Array, Frozen
 from engine.data.signals import Channel
+from engine.options import Value
+
+
+@dataclass(frozen=True)
+class Origin:
+    """What it takes to read a log again."""
+
+    file: str = ""  # its name without the folder; empty for pasted or simulated data
+    settings: Mapping[str, Value] = field(default_factory=dict)  # the guesses that were overruled
 
 
 @dataclass(frozen=True, eq=False)
@@ -16,3 +26,4 @@ class Log(Frozen):
     )  # (rows,) seconds, finite; may be uneven or repeat; None if the file has none
     sample_time: float | None  # the median step in seconds; None exactly when `time` is
     notes: tuple[str, ...] = ()  # what the reader guessed or left out, in plain sentences
+    origin: Origin = field(default_factory=Origin)

@@ -6,6 +6,7 @@ import numpy as np
 
 from engine.arrays import Array, Mask
 from engine.data.assembly import monotonic_pieces
+from engine.dynamics.equilibrium import steady_state
 from engine.errors import Problem
 from engine.model import Model
 from engine.preparation.pipeline import Pipeline
@@ -36,8 +37,13 @@ def replay(
     initial: int | None = None,
     report: Report = silent,
 ) -> Replayed:
-    """Estimate one unbroken stretch. No row's estimate depends on that row's or later targets."""
+    """Estimate one unbroken stretch. No row's estimate depends on that row's or later targets.
+
+    `initial` measured rows start it: by default the model's memory, and with 0 a steady state.
+    """
     targets, rows = model.targets, np.arange(len(time))
+    if initial == 0:
+        return _from_rest(model, pipeline, time, values, report)
     data = pipeline.prepare(time, values, targets)
     initial = min(initial or starting_rows(data, model.memory), len(rows))
     if horizon == FREE_RUN:
@@ -78,13 +84,26 @@ def replay_log(
         )
         for piece in pieces:
             rows = slice(run.start + piece.start, run.start + piece.stop)
-            _require_start(model, pipeline, clock[piece], filled[piece], initial, rows.start)
+            if initial != 0:
+                _require_start(model, pipeline, clock[piece], filled[piece], initial, rows.start)
             own = replay(model, pipeline, clock[piece], filled[piece], horizon, initial, report)
             estimates[rows], scored[rows], starts = own.estimates, own.scored, starts + 1
     if not starts:
         names = ", ".join(model.channels[column].name for column in model.drivers)
         raise Problem(f"The log has no rows with values of {names} to drive the model.")
     return Replayed(estimates, scored), starts
+
+
+def _from_rest(
+    model: Model, pipeline: Pipeline, time: Array, values: Array, report: Report
+) -> Replayed:
+    blank = values.copy()
+    blank[:, model.targets] = 0
+    data = pipeline.prepare(time, blank)
+    start = data.values.copy()
+    start[0] = steady_state(model, start[0, model.drivers])
+    estimates = model.forecast(start, np.zeros(len(time), np.int64), data.positions, report)
+    return Replayed(estimates + data.removed_at_rows(model.targets), np.ones(len(time), bool))
 
 
 def _require_start(
@@ -94,7 +113,10 @@ def _require_start(
     for column in model.targets:
         name, present = model.channels[column].name, np.isfinite(values[:, column])
         if not present[:initial].any():
-            raise Problem(f"The simulation needs a measured '{name}' to start from{after_gap}.")
+            raise Problem(
+                f"The simulation needs a measured '{name}' to start from{after_gap}. "
+                "Use --initial 0 to start from a steady state."
+            )
         needed = initial or model.memory * pipeline.sample_time / pipeline.resample.sample_time
         given = len(present) - int(present[::-1].argmax())
         if given < min(needed, len(time)):

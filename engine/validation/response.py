@@ -22,6 +22,9 @@ class Response(Frozen):
     joined: Mask  # whether the next row belongs to the same stretch
     scores: tuple[Score, ...]  # one for each target; none if nothing could be scored
 
+    def score_of(self, channel: str) -> Score | None:
+        return next((own for own in self.scores if own.channel == channel), None)
+
 
 def respond(
     model: Model,

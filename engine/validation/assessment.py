@@ -1,0 +1,163 @@
+"""Everything that judges one estimated channel on one use of a data set."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from statistics import NormalDist
+
+import numpy as np
+
+from engine.arrays import Array, Indices, Mask
+from engine.data.dataset import DataSet, Use
+from engine.data.signals import Record, columns
+from engine.errors import Problem
+from engine.model import Model
+from engine.preparation.pipeline import Pipeline
+from engine.preparation.prepared import Prepared
+from engine.progress import Report, silent
+from engine.recipe import Trained
+from engine.tables import Table
+from engine.validation import trust
+from engine.validation.correlation import ResidualReport, residual_tests
+from engine.validation.replay import FREE_RUN
+from engine.validation.response import Response, respond
+from engine.validation.scores import Score
+
+
+@dataclass(frozen=True, eq=False)
+class Distribution:
+    edges: Array
+    density: Array
+    normal: Array  # the density, at the edges, of a normal with the same mean and variance
+    expected: Array  # that normal's quantiles
+    observed: Array
+
+
+@dataclass(frozen=True, eq=False)
+class Assessment:
+    response: Response
+    baseline: Response
+    score: Score
+    baseline_score: Score | None
+    residuals: Array  # NaN where not scored
+    distribution: Distribution | None
+    tests: ResidualReport
+    horizon_curve: trust.HorizonCurve | None
+    regions: Indices  # for each row of the response
+    outside: Mask
+    region_table: Table
+    divergence: str
+
+    @property
+    def verdict(self) -> str:
+        """The model against the linear one, in a sentence."""
+        if self.divergence or not self.baseline_score:
+            return self.divergence
+        own, linear = self.score.rmse, self.baseline_score.rmse
+        if own < 0.95 * linear:
+            if np.isinf(linear):
+                return "The linear model diverges on this data, and this one does not."
+            return f"{min(100 * (1 - own / linear), 99):.0f}% less error than the linear model."
+        if own <= 1.05 * linear:
+            return "About the same error as the linear model, which is simpler."
+        return "More error than the linear model. Try fewer regions, Refine or Identify."
+
+
+def assess(
+    trained: Trained,
+    pipeline: Pipeline,
+    trained_on: DataSet,
+    dataset: DataSet,
+    use: Use,
+    horizon: int,
+    index: int = 0,
+    report: Report = silent,
+) -> Assessment:
+    """Judge predictor `index` on `dataset`."""
+    model, stretches = trained.model, pipeline.stretches(dataset, use)
+    response = respond(model, pipeline, dataset, use, horizon, report, stretches)
+    baseline = respond(trained.baseline, pipeline, dataset, use, horizon, report, stretches)
+    predictor = model.predictors[index]
+    name = model.channels[predictor.target].name
+    if not (response and baseline and (score := response.score_of(name))):
+        raise Problem(
+            f"'{dataset.name}' has no {use} range longer than the model's memory of "
+            f"{model.memory} samples. Mark one on the Data page."
+        )
+    prepared = [pipeline.prepare(stretch.time, stretch.values) for stretch in stretches]
+    records = [Record(data.values, data.measured) for data in prepared]
+    coverage = trust.Coverage(model, predictor, pipeline.records(trained_on, "training", report))
+    located = [_locate(model, coverage, data, horizon, report) for data in prepared]
+    regions = np.concatenate([own for own, _ in located])
+    outside = np.concatenate([own for _, own in located]) & response.scored
+    measured, estimates = response.values[:, predictor.target], response.estimates[:, index]
+    residuals = np.where(response.scored, measured - estimates, np.nan)
+    scored = response.scored
+    return Assessment(
+        response,
+        baseline,
+        score,
+        baseline.score_of(name),
+        residuals,
+        distribution(residuals),
+        correlation_tests(model, index, records, report),
+        trust.error_by_horizon(model, index, records, report),
+        regions,
+        outside,
+        _region_table(trust.region_count(predictor), regions, residuals),
+        trust.explain_divergence(
+            model, index, *(own[scored] for own in (response.time, estimates, regions, outside))
+        ),
+    )
+
+
+def correlation_tests(
+    model: Model, index: int, records: Sequence[Record], report: Report = silent
+) -> ResidualReport:
+    """On one-step residuals at the model's own sample time."""
+    inputs, target = list(columns(model.channels, "input")), model.targets[index]
+    residuals, drives = [], []
+    for record in records:
+        rows = slice(max(model.memory, 1), max(len(record.values) - model.lead, 0))
+        errors = record.values[:, target] - model.predict(record.values, 1, report)[:, index]
+        residuals.append(np.nan_to_num(errors[rows]))
+        drives.append(record.values[rows][:, inputs])
+    names = [model.channels[column].name for column in inputs]
+    return residual_tests(residuals, drives, names, model.inverse, model.lead, report)
+
+
+def distribution(residuals: Array) -> Distribution | None:
+    finite = np.sort(residuals[np.isfinite(residuals)])
+    if len(finite) < 5 or not finite[-1] - finite[0] > 1e-9 * abs(finite[0]):
+        return None
+    bins = int(np.clip(np.sqrt(len(finite)), 5, 60))
+    density, edges = np.histogram(finite, bins, density=True)
+    normal = NormalDist(float(finite.mean()), float(finite.std()))
+    ranks = np.unique(np.linspace(0, len(finite) - 1, 400).astype(int))
+    return Distribution(
+        edges,
+        density,
+        np.array([normal.pdf(edge) for edge in edges]),
+        np.array([normal.inv_cdf((rank + 0.5) / len(finite)) for rank in ranks]),
+        finite[ranks],
+    )
+
+
+def _locate(
+    model: Model, coverage: trust.Coverage, data: Prepared, horizon: int, report: Report
+) -> tuple[Indices, Mask]:
+    values = data.values
+    if horizon == FREE_RUN:
+        values = values.copy()
+        values[:, model.targets] = model.simulate(data.values, max(model.memory, 1), report)
+    regions, outside = coverage.locate(values, report)
+    samples = np.ceil(data.positions).astype(np.int64)
+    return regions[samples], outside[samples]
+
+
+def _region_table(count: int, regions: Indices, residuals: Array) -> Table:
+    known = np.isfinite(residuals)
+    samples = np.bincount(regions[known], minlength=count)
+    squares = np.bincount(regions[known], residuals[known] ** 2, count)
+    rmse = np.sqrt(squares / np.where(samples, samples, np.nan))
+    rows = zip(range(1, count + 1), samples.tolist(), rmse.tolist(), strict=True)
+    return Table("Regions", ("Region", "Samples", "RMSE"), tuple(rows))

@@ -1,0 +1,58 @@
+"""A predictor's prototypes and coefficients in engineering units, labelled by channel and lag."""
+
+import numpy as np
+
+from engine.arrays import Array
+from engine.data.structure import term_label
+from engine.forms import Gated
+from engine.model import Model, Predictor
+from engine.tables import Table
+
+
+def unscaled_planes(model: Model, predictor: Predictor, planes: Array) -> Array:
+    """Affine functions of the scaled regressors, rewritten for the unscaled ones."""
+    columns = [column for column, _ in predictor.terms]
+    slopes = planes[:, :-1] / model.scaling.spread[columns]
+    return np.column_stack([slopes, planes[:, -1] - slopes @ model.scaling.centre[columns]])
+
+
+def unit_names(form: Gated) -> list[str]:
+    """Regions count from 1. In a committee, "2.3" is the second member's third."""
+    return [
+        f"{member}.{unit}" if len(form.members) > 1 else str(unit)
+        for member, size in enumerate(form.members, 1)
+        for unit in range(1, size + 1)
+    ]
+
+
+def parameter_tables(model: Model, predictor: Predictor) -> list[Table]:
+    """Whichever of coefficients, gate and prototypes the predictor has."""
+    form, scaling, target = predictor.form, model.scaling, predictor.target
+    labels = [term_label(model.channels, term) for term in predictor.terms]
+    tables = []
+    if isinstance(form, Gated):
+        experts = unscaled_planes(model, predictor, form.experts) * scaling.spread[target]
+        experts[:, -1] += scaling.centre[target]
+        title = "Coefficients" if form.outer is None else "Coefficients of the linear parts"
+        parts = [(title, experts, form.experts_see)]
+        if not form.hard and max(form.members) > 1:
+            parts.append(("Gate", unscaled_planes(model, predictor, form.gate), form.gate_sees))
+        for title, planes, sees in parts:
+            header = [*(labels[at] for at in np.flatnonzero(sees)), "constant"]
+            tables.append(_table(title, header, unit_names(form), planes[:, [*sees, True]]))
+    if codebook := predictor.fitted.codebook:
+        terms = [*predictor.terms, (target, 0)]
+        columns = [column for column, _ in terms]
+        header = [
+            term_label(model.channels, term) + (f" [{unit}]" if unit else "")
+            for term in terms
+            for unit in [model.channels[term[0]].unit]
+        ]
+        values = codebook.prototypes * scaling.spread[columns] + scaling.centre[columns]
+        tables.append(_table("Prototypes", header, range(1, len(values) + 1), values))
+    return tables
+
+
+def _table(title: str, header: list[str], names: list[str] | range, values: Array) -> Table:
+    rows = tuple((name, *row) for name, row in zip(names, values.tolist(), strict=True))
+    return Table(title, ("Region", *header), rows)

@@ -1,0 +1,117 @@
+"""Where a model's estimates can be believed: how far ahead, in which regions, on which data."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from engine.arrays import Array, Indices, Mask, chunks, thinned
+from engine.data.regression import lagged, reach
+from engine.data.signals import Record
+from engine.forms import Gated
+from engine.model import Model, Predictor
+from engine.progress import Progress, Report
+
+_ORIGINS = 300
+_FURTHEST = 200
+_MARGIN = 0.1  # of the training range along a direction
+
+
+@dataclass(frozen=True, eq=False)
+class HorizonCurve:
+    horizons: Indices
+    model: Array  # RMSE at each
+    repeating: Array  # the RMSE of repeating the last measured value
+
+
+def error_by_horizon(
+    model: Model, index: int, records: Sequence[Record], report: Report
+) -> HorizonCurve | None:
+    """For predictor `index`, from evenly spread starting points."""
+    first, target = max(model.memory, 1) - 1, model.targets[index]
+    room = [len(record.values) - model.lead - first - 1 for record in records]
+    furthest = min(_FURTHEST, max(room, default=0) // 3)
+    if furthest < 2:
+        return None
+    horizons, stride = np.arange(1, furthest + 1), sum(room) // _ORIGINS + 1
+    errors, changes = [], []
+    for record, rows in zip(records, room, strict=True):
+        origins = first + np.arange(0, rows - furthest + 1, stride)
+        ahead, measured = (origins[:, None] + horizons).ravel(), record.values[:, target]
+        starts = origins.repeat(furthest)
+        estimates = model.forecast(record.values, starts, ahead * 1.0, report)[:, index]
+        errors.append(measured[ahead] - estimates)
+        changes.append(measured[ahead] - measured[starts])
+
+    def rmse(parts: list[Array]) -> Array:
+        return np.sqrt(np.mean(np.concatenate(parts).reshape(-1, furthest) ** 2, axis=0))
+
+    return HorizonCurve(horizons, rmse(errors), rmse(changes))
+
+
+class Coverage:
+    """The training rows' extent along each regressor and along their main principal directions."""
+
+    def __init__(self, model: Model, predictor: Predictor, training: Sequence[Record]) -> None:
+        self._model, self._predictor = model, predictor
+        pieces = [
+            x[thinned(len(x), 2000)] for record in training for x in self._regressors(record.values)
+        ]
+        variances, axes = np.linalg.eigh(np.atleast_2d(np.cov(np.concatenate(pieces).T)))
+        # Directions that hold only measurement noise say nothing about the operating region.
+        self._axes = np.hstack([np.eye(len(axes)), axes[:, variances > 1e-3 * variances[-1]]])
+        along = (x @ self._axes for record in training for x in self._regressors(record.values))
+        ends = np.array([(part.min(axis=0), part.max(axis=0)) for part in along])
+        low, high = ends[:, 0].min(axis=0), ends[:, 1].max(axis=0)
+        self._low, self._high = low - _MARGIN * (high - low), high + _MARGIN * (high - low)
+
+    def locate(self, values: Array, report: Report) -> tuple[Indices, Mask]:
+        """Each sample's region (0 where the model has none), and whether it lies outside."""
+        form, codebook = self._predictor.form, self._predictor.fitted.codebook
+        regions, outside = [], []
+        for x in self._regressors(values):
+            report(Progress("Locating", 0))
+            along = x @ self._axes
+            outside.append(~((along >= self._low) & (along <= self._high)).all(axis=1))
+            x = np.nan_to_num(x)
+            if isinstance(form, Gated):
+                regions.append(form.regions(x))
+            else:
+                regions.append(codebook.assign(x)[0] if codebook else np.zeros(len(x), np.int64))
+        return np.concatenate(regions), np.concatenate(outside)
+
+    def _regressors(self, values: Array) -> Iterator[Array]:
+        terms = self._predictor.terms
+        back, ahead = reach(terms)
+        padded = np.pad(self._model.scaling.apply(values), ((back, ahead), (0, 0)), "edge")
+        for some in chunks(len(values), 10_000):
+            yield lagged(padded, terms, slice(some.start + back, some.stop + back))
+
+
+def region_count(predictor: Predictor) -> int:
+    if isinstance(predictor.form, Gated):
+        return predictor.form.members[0]
+    return len(predictor.fitted.codebook.prototypes) if predictor.fitted.codebook else 1
+
+
+def explain_divergence(
+    model: Model, index: int, time: Array, estimates: Array, regions: Indices, outside: Mask
+) -> str:
+    """When and where a run ran away, and what to try; empty if it did not."""
+    target = model.targets[index]
+    low, high = model.scaling.low[target], model.scaling.high[target]
+    away = np.abs(estimates - estimates[0]) / (high - low)
+    lost = np.flatnonzero(~(away < 30))
+    if not len(lost):
+        return ""
+    left = int(np.flatnonzero(np.append(True, away[1 : lost[0]] < 1.5))[-1])
+    where = f" in region {regions[left] + 1}" if region_count(model.predictors[index]) > 1 else ""
+    cause = (
+        "It had left the range of the training data: log more data there"
+        if outside[left]
+        else "The dynamics there are unstable: try fewer regions or more neighbours"
+    )
+    return (
+        f"The simulation runs away at {time[left]:.6g} s{where}. {cause}, or use Refine or "
+        "Identify, which fit the free-run error."
+    )

@@ -1,0 +1,48 @@
+"""`localid fit`."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from pathlib import Path
+
+import click
+
+from engine.data.dataset import DataSet
+from engine.errors import Problem
+from engine.recipe import Recipe
+from projects.commands.console import print_table, progress
+from projects.commands.shared_options import FILE, dataset_options, recipe_options
+from projects.document import SavedModel
+from projects.files import require_writable
+from projects.operations import train_model
+from projects.overview import describe_structure, score_table
+from projects.storage import load_project, update_project
+
+
+@click.command()
+@dataset_options
+@click.option("--project", "path", required=True, type=FILE, help="Created, or added to.")
+@click.option("--name", help="The new model's name.")
+@recipe_options()
+def fit(read_dataset: Callable[[], DataSet], recipe: Recipe, path: Path, name: str | None) -> None:
+    """Train a model on one or more logs of a plant."""
+    require_room(path, name)
+    dataset = read_dataset()
+    with progress() as report:
+        saved = train_model(dataset, recipe, report)
+    store_model(path, saved, name)
+
+
+def require_room(path: Path, name: str | None = None) -> None:
+    """Refuse before training, rather than lose its result afterwards."""
+    require_writable(path)
+    if path.exists() and load_project(path)[0].find(SavedModel, name or ""):
+        raise Problem(f"The project already has a model '{name}'. Choose another --name.")
+
+
+def store_model(path: Path, model: SavedModel, name: str | None) -> None:
+    named = replace(model, name=name or model.name)
+    saved = update_project(path, lambda project: project.added_with_data(named)).models[-1]
+    print_table(score_table(saved))
+    click.echo(f"Structure: {describe_structure(saved)}.")
+    if saved.trained.summary:
+        click.echo(saved.trained.summary)

@@ -1,0 +1,1 @@
+"""What leaves LocalID: spreadsheets, code and the report."""

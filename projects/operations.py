@@ -1,0 +1,144 @@
+"""The work that both the window and the command line do on a project's items."""
+
+import time
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from datetime import datetime
+
+import numpy as np
+
+from engine.arrays import Array, Mask
+from engine.data.assembly import pick_columns, source_columns
+from engine.data.dataset import DataSet
+from engine.data.log import Log
+from engine.data.structure import parse_terms
+from engine.errors import Problem, Stopped
+from engine.preparation.pipeline import Pipeline, learn_pipeline
+from engine.preparation.resampling import is_even
+from engine.progress import Report, part, silent
+from engine.recipe import Recipe, Trained
+from engine.refine import RefineOptions, refine
+from engine.studies.papers import Experiment
+from engine.studies.running import run_study
+from engine.training import method_title, train
+from engine.validation.replay import replay_log
+from engine.validation.response import standard_scores
+from engine.validation.scores import Score
+from projects.document import Refinement, SavedModel, SavedStudy
+
+
+def train_model(dataset: DataSet, recipe: Recipe, report: Report = silent) -> SavedModel:
+    pipeline = learn_pipeline(dataset, part(report, 0, 0))
+    signals, started = pipeline.signals(dataset, part(report, 0, 0)), time.perf_counter()
+    trained = train(signals, recipe, part(report, 0, 0.95))
+    seconds = time.perf_counter() - started
+    name = ("Inverse " if recipe.inverse else "") + method_title(recipe.method)
+    scores = _scores(trained, pipeline, dataset, report)
+    return SavedModel(name, dataset, pipeline, recipe, trained, *scores, seconds, _now())
+
+
+def refine_model(saved: SavedModel, refinement: Refinement, report: Report = silent) -> SavedModel:
+    """A new model; the original stays as it is."""
+    signals, started = (
+        saved.pipeline.signals(saved.dataset, part(report, 0, 0)),
+        time.perf_counter(),
+    )
+    options = RefineOptions.parse(refinement.options)
+    scheduling = parse_terms(signals.channels, refinement.scheduling)
+    model = refine(saved.model, signals, options, part(report, 0, 0.95), scheduling)
+    use = saved.trained.validation_use
+    use = "chose" if use == "unseen" and signals.validation else use
+    trained = Trained(model, saved.trained.structure, saved.trained.baseline, use)
+    return replace(
+        saved,
+        name=f"{saved.name} refined",
+        trained=trained,
+        seconds=saved.seconds + time.perf_counter() - started,
+        scores=standard_scores(model, saved.pipeline, saved.dataset, part(report, 0.95, 1)),
+        created=_now(),
+        refinements=(*saved.refinements, refinement),
+    )
+
+
+def run_studies(
+    experiment: Experiment, report: Report = silent, threads: int = 0
+) -> list[SavedStudy]:
+    """Once stopped, returns what has finished."""
+    studies: list[SavedStudy] = []
+    for index, (dataset, plan) in enumerate(experiment):
+        share = part(report, index / len(experiment), (index + 1) / len(experiment))
+        try:
+            studies.append(
+                SavedStudy(plan.title, dataset, run_study(dataset, plan, share, threads))
+            )
+        except Stopped:
+            if not studies:
+                raise
+            break
+    return studies
+
+
+@dataclass(frozen=True, eq=False)
+class Simulation:
+    """One row for each row of a log."""
+
+    time: Array
+    values: Array  # the log's values of the model's channels; NaN where it has none
+    estimates: Array
+    scored: Mask
+    notes: tuple[str, ...]
+
+
+def simulate_log(
+    saved: SavedModel, log: Log, horizon: int, initial: int | None, report: Report = silent
+) -> Simulation:
+    everything = source_columns(saved.dataset, log)
+    sources = [everything[column] for column in saved.dataset.used]
+    needed = saved.model.drivers if initial == 0 else range(len(sources))
+    _require(saved, (column for column in needed if sources[column] is None), log.name)
+    values, step = pick_columns(log.values, sources), saved.pipeline.resample.sample_time
+    clock = np.arange(len(values)) * step if log.time is None else log.time
+    run, starts = replay_log(saved.model, saved.pipeline, clock, values, horizon, initial, report)
+    notes = {
+        f"The log has no times; its rows are taken to be {step:g} s apart.": log.time is None,
+        f"The log was resampled to the model's {step:g} s.": not is_even(clock, step),
+        f"The simulation starts anew after each of {starts - 1} long gaps.": starts > 1,
+    }
+    said = tuple(text for text, applies in notes.items() if applies)
+    return Simulation(clock, values, run.estimates, run.scored, said)
+
+
+def as_seen_by(saved: SavedModel, dataset: DataSet) -> DataSet:
+    """Another data set, with the roles and the order of channels that the model has."""
+    if dataset is saved.dataset:
+        return dataset
+    view = Log(dataset.name, dataset.logged, np.empty((0, 0)), None, None)
+    by_log = source_columns(saved.dataset, view)
+    by_name = source_columns(saved.dataset, replace(view, channels=dataset.channels))
+    found = [by_log[at] if by_name[at] is None else by_name[at] for at in saved.dataset.used]
+    _require(saved, (at for at, source in enumerate(found) if source is None), dataset.name)
+    names = [dataset.channels[source or 0].name for source in found]
+    inputs = sum(channel.role == "input" for channel in saved.model.channels)
+    return dataset.with_roles(names[:inputs], names[inputs:])
+
+
+def _require(saved: SavedModel, missing: Iterable[int], where: str) -> None:
+    for column in missing:
+        hint = " Use --initial 0 to start from a steady state." * (column in saved.model.targets)
+        name = saved.model.channels[column].name
+        raise Problem(f"'{where}' has no channel '{name}', which '{saved.name}' needs.{hint}")
+
+
+def _scores(
+    trained: Trained, pipeline: Pipeline, dataset: DataSet, report: Report
+) -> tuple[tuple[Score, ...], tuple[Score, ...]]:
+    # A stopped search has kept a model, which a second Stopped must not throw away.
+    told = silent if trained.stopped else report
+    return (
+        standard_scores(trained.model, pipeline, dataset, part(told, 0.95, 0.98)),
+        standard_scores(trained.baseline, pipeline, dataset, part(told, 0.98, 1)),
+    )
+
+
+def _now() -> str:
+    return datetime.now().astimezone().isoformat(timespec="seconds")

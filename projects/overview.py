@@ -1,0 +1,80 @@
+"""A project's models in words and tables, for the window, the command line and the report."""
+
+import math
+from collections.abc import Sequence
+
+from engine.data.dataset import SCORED_USES
+from engine.data.structure import spell_lags
+from engine.tables import Cell, Table
+from engine.training import method_title
+from engine.validation.scores import Score, horizon_label
+from projects.document import SavedModel
+
+
+def use_label(saved: SavedModel, use: str) -> str:
+    """The data's name, with a warning if the model has seen it."""
+    seen = {"unseen": "", "chose": " (used to choose)", "refitted": " (used to refit)"}
+    return use + (seen[saved.trained.validation_use] if use == "validation" else "")
+
+
+def describe_structure(saved: SavedModel) -> str:
+    structure = saved.trained.structure
+    chosen = [f"{k} {v}" for p in saved.model.predictors for k, v in p.fitted.chosen.items()]
+    parts = [
+        f"input lags {spell_lags(structure.input_lags)}",
+        f"output lags {spell_lags(structure.output_lags)}",
+        f"dead time {', '.join(map(str, structure.dead_times))}",
+        *chosen,
+        f"{saved.model.parameters} parameters",
+    ]
+    return "; ".join(parts)
+
+
+def score_table(saved: SavedModel) -> Table:
+    linear = {(s.channel, s.use, s.horizon): s.rmse for s in saved.baseline_scores}
+    rows = tuple(
+        (
+            s.channel,
+            use_label(saved, s.use),
+            horizon_label(s.horizon),
+            s.rmse,
+            s.nmse,
+            s.fit,
+            linear.get((s.channel, s.use, s.horizon), math.nan),
+        )
+        for s in saved.scores
+    )
+    header = ("Channel", "Data", "Horizon", "RMSE", "NMSE", "Fit [%]", "Linear RMSE")
+    return Table(saved.name, header, rows)
+
+
+def comparison_table(models: Sequence[SavedModel], measure: str = "RMSE") -> Table:
+    """One row for each channel that each model estimates. `measure` is RMSE, NMSE or Fit [%]."""
+    present = {score.use for saved in models for score in saved.scores}
+    keys = [(use, horizon) for use in SCORED_USES if use in present for horizon in (1, 0)]
+
+    def figure(score: Score | None) -> float:
+        if score is None:
+            return math.nan
+        return {"RMSE": score.rmse, "NMSE": score.nmse}.get(measure, score.fit)
+
+    rows: list[tuple[Cell, ...]] = []
+    for saved in models:
+        for target in saved.model.targets:
+            channel = saved.model.channels[target].name
+            own = {(s.use, s.horizon): s for s in saved.scores if s.channel == channel}
+            rows.append(
+                (
+                    saved.name,
+                    channel,
+                    *(figure(own.get(key)) for key in keys),
+                    saved.model.parameters,
+                    saved.seconds,
+                    use_label(saved, "validation").partition("(")[2].rstrip(")") or "unseen",
+                    method_title(saved.recipe.method),
+                    saved.dataset.name,
+                )
+            )
+    scores = (f"{use.capitalize()}\n{horizon_label(horizon)}" for use, horizon in keys)
+    rest = ("Parameters", "Training\ntime [s]", "Validation\ndata", "Method", "Data set")
+    return Table(f"Models: {measure}", ("Model", "Channel", *scores, *rest), tuple(rows))
