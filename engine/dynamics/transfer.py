@@ -1,5 +1,6 @@
 """A discrete transfer function with dead time, and the figures that an engineer reads from it."""
 
+import cmath
 import math
 from dataclasses import dataclass
 from functools import cached_property
@@ -89,8 +90,8 @@ class Transfer(Frozen):
 
     def oscillation(self, pole: complex) -> tuple[float, float]:
         """A complex or negative pole's period in seconds, and its damping ratio."""
-        rate = np.log(complex(pole))
-        return 2 * math.pi * self.sample_time / abs(rate.imag), float(-rate.real / abs(rate))
+        rate = cmath.log(pole)
+        return 2 * math.pi * self.sample_time / abs(rate.imag), -rate.real / abs(rate)
 
     @property
     def dominant_time_constant(self) -> float:
@@ -108,7 +109,7 @@ class Transfer(Frozen):
         response = _on_circle(self.numerator, angles) / _on_circle(self.denominator, angles)
         phase = np.unwrap(np.angle(response))
         phase -= 2 * math.pi * (phase[0] > 0.6 * math.pi)
-        return abs(response), np.degrees(phase - self.delay * angles)
+        return np.hypot(response.real, response.imag), np.degrees(phase - self.delay * angles)
 
     @property
     def settling_samples(self) -> int:

@@ -1,0 +1,79 @@
+"""A trained inverse model becomes feed-forward only once it has driven the forward model well."""
+
+import math
+from dataclasses import replace
+
+import numpy as np
+
+from engine.control.controller import Controller
+from engine.control.law import FeedForward
+from engine.control.trial import TrialOptions, plan
+from engine.dynamics.equilibrium import steady_state
+from engine.dynamics.linearization import linearize
+from engine.dynamics.stepper import Stepper
+from engine.errors import Problem
+from engine.forms import Interpolator
+from engine.model import Model
+from engine.progress import Progress, Report
+
+_MOST_MISS = 0.1  # of the scheduled range
+_INSTEAD = " Use static feed-forward instead, or train another inverse model."
+
+
+def inverts(inverse: Model, model: Model) -> bool:
+    """Whether both describe the same one input and one output, in opposite directions."""
+    return (
+        inverse.inverse
+        and len(model.channels) == 2
+        and inverse.channels == model.channels
+        and math.isclose(inverse.sample_time, model.sample_time, rel_tol=1e-6)
+    )
+
+
+def with_inverse(
+    controller: Controller, model: Model, inverse: Model, report: Report
+) -> Controller:
+    if not inverts(inverse, model):
+        raise Problem(
+            "Inverse feed-forward needs a plant with one input and one output, and an inverse "
+            "model with the same channels and sample time." + _INSTEAD
+        )
+    if isinstance(inverse.predictors[0].form, Interpolator):
+        raise Problem("A model that interpolates prototypes cannot be exported." + _INSTEAD)
+    points = controller.schedule.points
+    for point in points:
+        rest = steady_state(inverse, np.array([point.output]))
+        if not linearize(inverse, rest, 1, 0).stable:
+            raise Problem(
+                f"The inverse model is unstable at {controller.output.name} = {point.output:.4g}."
+                + _INSTEAD
+            )
+    lag = max(point.margins.response_time for point in points)
+    controller = replace(
+        controller, inverse=inverse, reference_delay=inverse.lead, reference_lag=lag
+    )
+    miss = _open_loop_miss(controller, model, report)
+    if not miss <= _MOST_MISS:
+        found = f"misses by {miss:.0%} of the range" if math.isfinite(miss) else "diverges"
+        raise Problem(f"Driven by the inverse model alone, the forward model {found}." + _INSTEAD)
+    note = (
+        "The inverse model is stable at every operating point. Without feedback it steers the "
+        f"forward model to within {miss:.1%} of the range."
+    )
+    return replace(controller, notes=(*controller.notes, note))
+
+
+def _open_loop_miss(controller: Controller, model: Model, report: Report) -> float:
+    """The worst distance from the planned path, late in each hold, as a share of the range."""
+    points = controller.schedule.points
+    scenario = plan(controller, TrialOptions(load=0))
+    start = steady_state(model, np.array([points[0].input]))
+    plant, ahead = Stepper(model, controller.pair, start), FeedForward(controller, *start[::-1])
+    errors = np.empty(len(scenario.setpoints))
+    for t, setpoint in enumerate(scenario.setpoints.tolist()):
+        if t % 200 == 0:
+            report(Progress("Checking the inverse model", t / len(errors)))
+        errors[t] = ahead.step(setpoint) - plant.output
+        plant.step(ahead.move)
+    late = errors[scenario.rest :].reshape(-1, scenario.hold)[:, scenario.hold // 2 :]
+    return float(abs(late).max()) / (points[-1].output - points[0].output)

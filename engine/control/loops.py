@@ -1,0 +1,113 @@
+"""One PID around one or more linear plants, in the frequency domain, where dead time is exact."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+
+from engine.arrays import Array
+from engine.control.controller import Gains, Margins
+from engine.dynamics.transfer import Complex, Transfer
+
+_ANGLES = np.union1d(np.geomspace(1e-7, math.pi, 560), np.linspace(0.3, 3.1, 120))
+
+
+def pid_response(gains: Gains, filter_ratio: float, sample_time: float, angles: Array) -> Complex:
+    """From the measurement to minus the actuator, for the law in `law.py`."""
+    change, lag = -np.expm1(-1j * angles), gains.td / filter_ratio
+    derivative = gains.td * change / (sample_time + lag * change)
+    return np.asarray(gains.kp * (1 + sample_time / gains.ti / change + derivative))
+
+
+class Loops:
+    def __init__(self, plants: Sequence[Transfer], filter_ratio: float) -> None:
+        self.plants, self.sample_time = plants, plants[0].sample_time
+        self._filter_ratio = filter_ratio
+        self._angles = np.array([_angles_for(plant) for plant in plants])
+        fractions = [plant.fraction(at) for plant, at in zip(plants, self._angles, strict=True)]
+        self._above, self._below = np.array(fractions).transpose(1, 0, 2)
+
+    def pid(self, gains: Gains, angles: Array) -> Complex:
+        return pid_response(gains, self._filter_ratio, self.sample_time, angles)
+
+    def response(self, gains: Gains) -> Complex:
+        """(plants, frequencies): the open loop."""
+        return np.asarray(self.pid(gains, self._angles) * self._above / self._below)
+
+    def stable(self, gains: Gains) -> bool:
+        """Whether no closed loop's characteristic polynomial winds around the origin."""
+        closed = self._below + self._above * self.pid(gains, self._angles)
+        phase = np.unwrap(np.angle(closed * -np.expm1(-1j * self._angles)))
+        return bool((abs(phase[:, [0, -1]]) < 0.55 * math.pi).all())
+
+    def peak(self, gains: Gains) -> float:
+        """The largest Ms or Mt of any of the loops."""
+        if not self.stable(gains):
+            return math.inf
+        loop = self.response(gains)
+        return float((np.maximum(abs(loop), 1) / abs(1 + loop)).max())
+
+    def crossovers(self, gains: Gains) -> Array:
+        """Each loop's lowest crossover frequency, in radians a sample, to the grid's accuracy."""
+        below_one = abs(self.response(gains)) < 1
+        return np.asarray(np.where(below_one, self._angles, math.pi).min(axis=1))
+
+    def largest_gain(self, shape: Gains, peak: float, fastest: float, most: float) -> float:
+        """The largest factor up to `most` by which `shape` may be multiplied, or zero.
+
+        The loops must be stable, within `peak`, and cross over below `fastest` radians a sample.
+        Each frequency forbids the factors between the roots of a quadratic. An integrating or
+        unstable plant forbids small factors too, so every gap between them is a candidate.
+        """
+        loop = self.response(shape)
+        if fastest < math.pi:
+            size = abs(loop)
+            at_limit = [np.interp(fastest, *each) for each in zip(self._angles, size, strict=True)]
+            most = min(most, 1 / max(*at_limit, size[self._angles >= fastest].max()))
+        facing = loop[loop.real < 0]
+        real, square, spare = facing.real, abs(facing) ** 2, 1 - peak**-2
+        starts, ends = [np.array([math.inf])], [np.array([math.inf])]
+        for a, c in ((square, spare), (square * spare, 1.0)):  # a k² + 2 real k + c < 0: Ms, Mt
+            some = real**2 > a * c
+            half = np.sqrt((real**2 - a * c)[some]) - real[some]
+            starts.append(c / half)
+            ends.append(half / a[some])
+        order = np.argsort(np.concatenate(starts))
+        tops = np.minimum(np.concatenate(starts)[order], most)
+        bottoms = np.maximum.accumulate(np.append(0, np.concatenate(ends)[order][:-1]))
+        for factor in tops[tops > bottoms][::-1][:8].tolist():
+            if self.stable(Gains(shape.kp * factor, shape.ti, shape.td)):
+                return float(factor)
+        return 0.0
+
+
+def margins(plant: Transfer, gains: Gains, filter_ratio: float) -> Margins:
+    import control
+
+    loops = Loops([plant], filter_ratio)
+    peak = loops.peak(gains)
+    if math.isinf(peak):
+        return Margins(1.0, 0.0, 0.0, peak, math.inf)
+    loop, (angles, distinct) = loops.response(gains)[0], np.unique(_angles_for(plant), True)
+    # Past this the loop is too small to matter, and a long dead time turns it too fast to sample.
+    resolved = (np.gradient(angles) * plant.delay < 0.5) | (abs(loop[distinct]) > 0.5)
+    data = control.frd(loop[distinct][resolved], angles[resolved], smooth=True)
+    factors, phases, _, _, crossings, _ = control.stability_margins(data, returnall=True)
+    if loop[-1].real < 0:  # python-control misses a phase crossover at the Nyquist frequency
+        factors = np.append(factors, 1 / abs(loop[-1]))
+    slack = np.radians(phases % 360) / crossings * plant.sample_time
+    return Margins(
+        float(np.maximum(factors, 1 / factors).min(initial=math.inf)),
+        float(abs(phases).min(initial=math.inf)),
+        float(slack.min(initial=math.inf)),
+        peak,
+        plant.sample_time / float(crossings.min(initial=math.pi)),
+    )
+
+
+def _angles_for(plant: Transfer) -> Array:
+    """The common grid, and a few more frequencies across the sharpest resonance."""
+    ringing = plant.poles[plant.poles.imag > 0]
+    pole = ringing[abs(1 - abs(ringing)).argmin()] if len(ringing) else 0.5j
+    across = np.angle(pole) + (1 - abs(pole)) * np.linspace(-4, 4, 24)
+    return np.asarray(np.sort(np.append(_ANGLES, across.clip(_ANGLES[0], math.pi))))

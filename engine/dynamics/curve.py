@@ -1,0 +1,98 @@
+"""The static curve of one pair of channels, linearized all along its length."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from engine.arrays import Array, Frozen, thinned
+from engine.data.signals import Signals
+from engine.dynamics.equilibrium import in_range
+from engine.dynamics.linearization import linearize
+from engine.dynamics.pair import Pair
+from engine.dynamics.transfer import Transfer
+from engine.model import Model
+from engine.progress import Progress, Report, part, silent
+
+LEVELS = 101
+NEARBY, LEAST_SAMPLES = 0.1, 10  # data supports a point with this many samples this close
+_MARGIN = 0.1  # of the training range; equilibria further out say nothing about the plant
+
+
+@dataclass(frozen=True, eq=False)
+class OperatingPoint(Frozen):
+    values: Array  # all channels
+    transfer: Transfer
+    supported: bool
+    rivals: Array  # (count, channels): the other equilibria at the same level
+
+
+@dataclass(frozen=True, eq=False)
+class StaticCurve(Frozen):
+    pair: Pair
+    along: int  # the column that is swept: the driver, or the target if the curve is too steep
+    levels: Array
+    points: tuple[OperatingPoint | None, ...]  # None where there is no equilibrium
+    samples: Array  # (count, channels): some of the training data, if it was given
+
+    @property
+    def found(self) -> list[OperatingPoint]:
+        return [point for point in self.points if point]
+
+
+def static_curve(
+    model: Model, pair: Pair, signals: Signals | None = None, report: Report = silent
+) -> StaticCurve:
+    """Without `signals`, the whole training range counts as supported."""
+    along = pair.driver
+    levels, found = _sweep(model, pair, along, part(report, 0, 0.4))
+    # An integrator's curve is a vertical line and a bistable plant's is an S: both are functions
+    # of the output, not of the input.
+    if 1.25 * _unique(model, found) < LEVELS:
+        by_target = _sweep(model, pair, pair.target, part(report, 0.4, 0.8))
+        if _unique(model, by_target[1]) > 1.25 * _unique(model, found):
+            along, (levels, found) = pair.target, by_target
+    samples = _aligned_samples(model, signals)
+    points: list[OperatingPoint | None] = []
+    for index, at_level in enumerate(found):
+        report(Progress("Linearizing", 0.8 + 0.2 * index / LEVELS))
+        points.append(_operating_point(model, pair, at_level, samples) if len(at_level) else None)
+    return StaticCurve(pair, along, levels, tuple(points), samples[thinned(len(samples), 2000)])
+
+
+def _sweep(model: Model, pair: Pair, column: int, report: Report) -> tuple[Array, list[Array]]:
+    levels = np.linspace(model.scaling.low[column], model.scaling.high[column], LEVELS)
+    found = []
+    for index, level in enumerate(levels):
+        report(Progress("Finding equilibria", index / LEVELS))
+        found.append(pair.equilibria(model, column, level))
+    return levels, found
+
+
+def _unique(model: Model, found: list[Array]) -> int:
+    return sum(int(in_range(model, each, _MARGIN).all(axis=1).sum() == 1) for each in found)
+
+
+def _operating_point(model: Model, pair: Pair, found: Array, samples: Array) -> OperatingPoint:
+    values, rivals = found[0], found[1:]
+    supported = bool(in_range(model, values, 0.02).all())
+    if supported and len(samples):
+        close = abs(samples - values) <= NEARBY * (model.scaling.high - model.scaling.low)
+        supported = bool(close.all(axis=1).sum() >= LEAST_SAMPLES)
+    transfer = linearize(model, values, pair.driver, pair.target)
+    rivals = rivals[in_range(model, rivals, _MARGIN).all(axis=1)]
+    return OperatingPoint(values, transfer, supported, rivals)
+
+
+def _aligned_samples(model: Model, signals: Signals | None) -> Array:
+    """Training rows, with each driver moved by its dead time to the sample that it acts on."""
+    rows = [np.empty((0, len(model.channels)))]
+    terms = [term for predictor in model.predictors for term in predictor.terms]
+    records = signals.training if signals else ()
+    stride = sum(len(record.values) for record in records) // 20_000 + 1
+    lags = np.zeros(len(model.channels), int)
+    for driver in model.drivers:
+        lags[driver] = min((lag for column, lag in terms if column == driver), default=0)
+    for record in records:
+        times = np.arange(model.memory, len(record.values) - model.lead, stride)
+        rows.append(record.values[times[:, None] - lags, np.arange(len(lags))])
+    return np.concatenate(rows)
