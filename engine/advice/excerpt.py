@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from engine.arrays import Array, chunks
+from engine.arrays import Array, Mask, chunks
 from engine.data.regression import lagged, reach
 from engine.data.signals import Record, Signals
 from engine.data.structure import Term
@@ -32,7 +32,7 @@ def excerpt(signals: Signals) -> Signals:
     return replace(signals, training=standardised(training), validation=standardised(validation))
 
 
-def varies(values: Array) -> Array:
+def varies(values: Array) -> Mask:
     """For each column, whether it changes by more than rounding."""
     return np.asarray(np.ptp(values, axis=0) > 8 * np.spacing(np.abs(values).max(axis=0)))
 

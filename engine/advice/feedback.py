@@ -6,28 +6,41 @@ from engine.advice.excerpt import centred_sums, lag_table, rows_left, unexplaine
 from engine.arrays import Array
 from engine.data.signals import Signals
 
-INPUT_LAGS, OUTPUT_LAGS = 30, 4
-LEAST_SHARE = 0.03
+INPUT_LAGS, OUTPUT_LAGS = 20, 4
+LEAST_SHARE = 0.03  # of what past inputs leave unexplained
+LEAST_F = 8.0
 
 
 def fed_back(part: Signals) -> tuple[bool, ...]:
     """For each input of an `excerpt`: do past outputs predict it better than past inputs alone?"""
-    depth = min(INPUT_LAGS, rows_left(part.training, INPUT_LAGS) // (5 * len(part.channels)))
+    depth = min(INPUT_LAGS, rows_left(part.training, INPUT_LAGS) // (8 * len(part.channels)))
     if depth < OUTPUT_LAGS:
         return (False,) * len(part.inputs)
-    own = [(c, lag) for c in part.inputs for lag in range(1, depth + 1)]
+    inputs = [(c, lag) for c in part.inputs for lag in range(1, depth + 1)]
     outputs = [(c, lag) for c in part.outputs for lag in range(1, OUTPUT_LAGS + 1)]
-    table = lag_table(part.training, [*own, *outputs, *((c, 0) for c in part.inputs)])
-    known = len(own) + len(outputs)
-    sums = centred_sums(table)
     return tuple(
-        _helps(sums, len(table), known + index, len(own), known)
-        for index in range(len(part.inputs))
+        _follows_outputs(lag_table(part.training, [*inputs, *outputs, (column, 0)]), len(inputs))
+        for column in part.inputs
     )
 
 
-def _helps(sums: Array, rows: int, target: int, own: int, known: int) -> bool:
-    without, with_outputs = (unexplained(sums, [target], range(n)).item() for n in (own, known))
+def _follows_outputs(table: Array, inputs: int) -> bool:
+    """The table holds so many past inputs, then past outputs, then the input itself."""
+    sums = centred_sums(table)
+    if _outputs_help(sums, len(table), inputs):
+        return True
+    # Set-point steps swamp a controller's reactions, so look again without the largest surprises.
+    for _ in range(3):
+        weights = np.linalg.solve(sums[:inputs, :inputs], sums[:inputs, -1])
+        error = table[:, -1] - table[:, :inputs] @ weights
+        surprise = np.abs(error - np.median(error))
+        calm = table[surprise <= np.quantile(surprise, 0.9)]
+        sums = centred_sums(calm)
+    return _outputs_help(sums, len(calm), inputs)
+
+
+def _outputs_help(sums: Array, rows: int, inputs: int) -> bool:
+    known = len(sums) - 1
+    without, with_outputs = (unexplained(sums, [known], range(n)).item() for n in (inputs, known))
     share = 1 - with_outputs / without
-    chance = (known - own + 8 * np.sqrt(2 * (known - own))) / (rows - known)
-    return bool(share > max(chance, LEAST_SHARE))
+    return bool(share > max(LEAST_SHARE, LEAST_F * (known - inputs) / (rows - known)))
