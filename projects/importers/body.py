@@ -1,9 +1,8 @@
-"""Parses a table's data rows, block by block. pandas does it, except for unusual cells."""
+"""Gathers a table's data rows into columns, and reads the cells that pandas could not."""
 
-import csv
-import io
 import math
 from collections.abc import Iterable
+from contextlib import closing
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -12,6 +11,7 @@ import pandas as pd
 
 from engine.arrays import Array, Mask
 from engine.errors import Problem
+from projects.importers.blocks import Cells, parsed_blocks
 from projects.importers.cells import MISSING, Kind, kind_of, readings
 from projects.importers.columns import Column, Texts
 from projects.importers.headings import Headings
@@ -45,21 +45,24 @@ def read_body(
     }
     rows = crowded_rows = other_rows = 0
     example = ""
-    for block in blocks:
-        cells, crowded = _parse(block, layout, gathered, len(names))
-        kept, remarks = _data_rows(cells, layout, gathered)
-        kept &= ~crowded
-        crowded_rows += int(crowded.sum())
-        other_rows += len(remarks)
-        example = example or "".join(remarks[:1])
-        rows += len(kept)
-        check_shape(rows, len(gathered))
-        selection = slice(None) if kept.all() else kept
-        for place, column in gathered.items():
-            piece = cells[place][selection]
-            if column.kind is Kind.NUMBER and piece.dtype == object:
-                piece = _numbers(piece, column, layout, inquiry)
-            column.pieces.append(piece)
+    texts = [place for place, column in gathered.items() if column.kind is not Kind.NUMBER]
+    with closing(parsed_blocks(blocks, layout, len(names), texts)) as parsed:
+        for cells in parsed:
+            inquiry.tick()
+            crowded = _crowded_rows(cells, len(names))
+            kept, remarks = _data_rows(cells, layout, gathered)
+            kept &= ~crowded
+            crowded_rows += int(crowded.sum())
+            other_rows += len(remarks)
+            example = example or "".join(remarks[:1])
+            rows += len(kept)
+            check_shape(rows, len(gathered))
+            selection = slice(None) if kept.all() else kept
+            for place, column in gathered.items():
+                piece = cells[place][selection]
+                if column.kind is Kind.NUMBER and piece.dtype == object:
+                    piece = _numbers(piece, column, layout, inquiry)
+                column.pieces.append(piece)
     if crowded_rows > max(1, rows / 20):
         raise Problem(f"{crowded_rows} rows have more numbers than the table has columns.")
     if crowded_rows:
@@ -80,51 +83,20 @@ def _column_kind(place: int, layout: Layout) -> Kind:
     return Kind.STAMP if kinds.count(Kind.STAMP) > len(kinds) / 4 else Kind.NUMBER
 
 
-def _parse(
-    block: str, layout: Layout, gathered: dict[int, _Gathered], width: int
-) -> tuple[dict[int, Any], Mask]:
-    """Each column's cells, and the rows that hold numbers beyond the last column."""
-
-    def parse(count: int) -> Any:
-        # pandas takes the number of columns from the first row.
-        ruler = layout.separator.join("0" * count) + "\n"
-        return pd.read_csv(
-            io.BytesIO((ruler + block).encode(errors="replace")),
-            sep=r"\s+" if layout.separator == " " else layout.separator,
-            decimal=layout.decimal or ".",
-            header=None,
-            skipinitialspace=True,
-            low_memory=False,
-            dtype={p: object for p, column in gathered.items() if column.kind is not Kind.NUMBER},
-            keep_default_na=False,
-            # NaN stays a word in one column, to tell a row of missing values from an empty row.
-            na_values={p: [""] if p == layout.value_columns[0] else missing for p in range(count)},
-        )
-
-    missing = ["", *MISSING]
-    try:
-        try:
-            frame = parse(max(width, len(layout.body[-1].cells)))
-        except pd.errors.ParserError:
-            lines = block.replace("\t", " ") if layout.separator == " " else block
-            widest = max(map(len, csv.reader(io.StringIO(lines), delimiter=layout.separator)))
-            check_shape(10 * block.count("\n"), widest)
-            frame = parse(max(width, widest))
-    except (pd.errors.ParserError, csv.Error) as error:
-        raise Problem('A quotation mark (") in the data is never closed.') from error
-    cells = {place: frame[place].to_numpy()[1:] for place in frame.columns}
-    crowded = np.zeros(len(frame) - 1, bool)
-    for place in range(width, len(cells)):
-        crowded |= pd.notna(pd.to_numeric(cells[place], errors="coerce"))
-    return cells, crowded
+def _crowded_rows(cells: Cells, width: int) -> Mask:
+    """The rows that hold numbers beyond the last column."""
+    crowded = np.zeros(len(cells[0]), bool)
+    for surplus in cells[width:]:
+        crowded |= pd.notna(pd.to_numeric(surplus, errors="coerce"))
+    return crowded
 
 
 def _data_rows(
-    cells: dict[int, Any], layout: Layout, gathered: dict[int, _Gathered]
+    cells: Cells, layout: Layout, gathered: dict[int, _Gathered]
 ) -> tuple[Mask, list[str]]:
     """Which rows are data, and how the rows of text among them begin."""
     first = layout.value_columns[0]
-    kept: Mask = pd.notna(cells[first])
+    kept: Mask = pd.notna(cells[layout.typical.index(Kind.NUMBER)])
     if not kept.all():
         for place in gathered:
             kept |= pd.notna(cells[place])

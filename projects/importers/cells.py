@@ -20,13 +20,17 @@ def _number_pattern(mark: str, grouping: str) -> re.Pattern[str]:
 
 
 _NUMBER = {".": _number_pattern(".", ","), ",": _number_pattern(",", ".")}
-_MONTH = "(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
+_UNMISTAKABLE = re.compile(r"[+-]?\d+(?:[.,](?!\d{3}(?!\d))\d*)?(?:e[+-]?\d+)?", re.ASCII)
+MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
+_MONTH = f"(?:{'|'.join(MONTHS)})[a-z]*"
 STAMP = re.compile(
-    rf"""(?:(?P<weekday>(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*),?\ )?
+    rf"""(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,?\ )?
     (?:(?P<a>\d{{4}}|\d\d?|{_MONTH})(?P<mark>[-/.]|\ (?={_MONTH})|(?<=[a-z])\ )
        (?P<b>\d\d?|{_MONTH})(?:(?P=mark)|,\ )(?P<c>\d{{4}}|\d\d?)(?!\d))?
-    (?:(?(a)[-T_,:\ ]+)(?P<hour>\d+):(?P<minute>\d\d?)(?::(?P<second>\d\d?))?
-       (?:[.,:](?P<fraction>\d+))?\ ?(?P<half>[ap]m)?\ ?(?P<zone>Z|UTC|GMT|[+-]\d\d(?::?\d\d)?)?)?
+    (?:(?(a)[-T_,:\ ]+)(?P<hour>\d+)(?P<colon>(?(a)[:.]|:))(?P<minute>\d\d?)
+       (?:(?P=colon)(?P<second>\d\d?))?
+       (?:[.,:](?P<fraction>\d+))?[\ \u202f]?(?P<half>[ap]m)?\ ?(?:Z|[a-z]{{1,3}}T|UTC)?
+       (?:(?P<sign>[+-])(?P<zone_hour>\d\d):?(?P<zone_minute>\d\d)?)?)?
     """,
     re.VERBOSE | re.IGNORECASE | re.ASCII,
 )
@@ -56,6 +60,9 @@ def stamp_in(cell: str) -> re.Match[str] | None:
 def readings(cell: str) -> dict[str, float]:
     """The number that a cell spells, under each decimal mark with which it spells one."""
     text = cell.strip().lower()
+    if _UNMISTAKABLE.fullmatch(text):  # the common case, kept quick
+        number = float(text.replace(",", "."))
+        return {mark: number for mark, other in (".,", ",.") if other not in text}
     if not text.isascii():
         text = unicodedata.normalize("NFKC", text).replace("−", "-").replace("–", "-")
     if text in _WORDS:

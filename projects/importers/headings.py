@@ -25,15 +25,19 @@ def find_headings(layout: Layout, inquiry: Inquiry) -> Headings:
     rows = [_aligned(row, layout) for row in layout.preamble]
     header = _header(rows, layout, inquiry)
     inquiry.used["header_row"] = header.line + 1 if header else 0
-    width = max(len(row.kinds) for row in [*layout.body, *([header] if header else [])])
+    # Now and then two lines run together, which must not widen the table.
+    usual = sorted(len(row.kinds) for row in layout.body)[len(layout.body) * 9 // 10]
+    width = max(len(layout.typical), len(header.kinds) if header else usual)
     labels = [header.cell(column) if header else "" for column in range(width)]
     names, units = map(list, zip(*map(split_unit, labels), strict=True))
     keyed = header is not None and _is_keyed(header, rows, layout)
     below = [row for row in rows if header and not keyed and row.line > header.line]
-    keyed_units = [row for row in rows if UNIT_KEY.fullmatch(words(row.cells[0]))]
+    keyed_units = [
+        r for r in rows if UNIT_KEY.fullmatch(words(r.cells[0])) and len(r.kinds) <= width
+    ]
     if unit_rows := [row for row in below if _holds_units(row, layout)]:
         _take_units(unit_rows[0], range(len(layout.typical)), units)
-    elif keyed_units and len(keyed_units[-1].cells) >= len(layout.typical) > 1:
+    elif keyed_units and 1 < len(layout.typical) <= len(keyed_units[-1].cells):
         _take_units(keyed_units[-1], range(1, width), units)
     if header and keyed:
         _name_time_columns(header, rows, names, units)
@@ -106,7 +110,7 @@ def _describes(row: Row, above: Row, layout: Layout) -> bool:
     """Whether a row gives the units or types of columns that the row above it names."""
     cells, upper = ([r.cell(c) for c in layout.value_columns] for r in (row, above))
     if row.line != above.line + 1:
-        return False
+        return all(map(is_unit, cells))
     repeats = len(cells) > 1 and len(set(cells[len(cells) > 2 :])) == 1 < len(set(upper))
     return repeats or _holds_units(row, layout)
 
@@ -115,12 +119,13 @@ def _holds_units(row: Row, layout: Layout) -> bool:
     cells = [cell for column in layout.value_columns if (cell := row.cell(column))]
     known = sum(map(is_unit, cells))
     # One-letter names, such as t, V and I, are easily taken for units.
-    return known > 0 and 2 * known >= len(cells) and cells[0].lower() not in ("t", "time")
+    names = (words(split_unit(cell)[0]) for cell in cells)
+    return known > 0 and 2 * known >= len(cells) and {"t", "time", "zeit"}.isdisjoint(names)
 
 
 def _take_units(row: Row, columns: range, units: list[str]) -> None:
     for column in columns:
-        unit = re.sub(r"^[(\[](.*)[)\]]$|(?<=\S) \(\w+\)$", r"\1", row.cell(column))
+        unit = re.sub(r"^[(\[](.*)[)\]]$|(?<=\S) \(\w+\)$|^\w+:", r"\1", row.cell(column))
         if unit not in ("", "-", "None"):
             units[column] = unit
 
@@ -138,9 +143,11 @@ def _is_keyed(row: Row, rows: list[Row], layout: Layout) -> bool:
 def _name_time_columns(header: Row, rows: list[Row], names: list[str], units: list[str]) -> None:
     """Below each column of property names stand the times of the columns to its right."""
     stated = [split_unit(r.cells[0]) for r in rows if words(r.cells[0]).startswith("sample time")]
-    for column in range(len(names)):
-        if header.cell(column) == header.cells[0]:
-            names[column], units[column] = "Time", stated[0][1] if stated else ""
+    columns = [column for column in range(len(names)) if header.cell(column) == header.cells[0]]
+    # TwinCAT's pairs count milliseconds also where a short header does not say so.
+    unit = stated[0][1] if stated else "ms" if len(columns) > 1 else ""
+    for column in columns:
+        names[column], units[column] = "Time", unit
 
 
 def _facts(rows: list[Row], layout: Layout) -> list[tuple[str, str]]:

@@ -8,7 +8,7 @@ import csv
 import re
 from collections import defaultdict
 from dataclasses import dataclass
-from functools import cache
+from functools import lru_cache
 
 from engine.errors import Problem
 from projects.importers.cells import Kind, kind_of, readings
@@ -20,6 +20,8 @@ Pattern = tuple[Kind, ...]
 _VALUES = (Kind.NUMBER, Kind.STAMP)
 # Cells that differ only in their digits are of one kind, so few need a closer look.
 _ALIKE = str.maketrans("23456789", "11111111")
+_kind_of = lru_cache(4096)(kind_of)
+_JUDGED = 40  # lines, to tell the separator
 
 
 @dataclass(frozen=True)
@@ -80,16 +82,15 @@ def find_layout(lines: list[str], inquiry: Inquiry, separator: str = "") -> Layo
 
 def _split(lines: list[str], separator: str) -> list[Row]:
     spaced = (line.replace("\t", " ").strip() for line in lines)
-    kind = cache(kind_of)
     reader = csv.reader(
         spaced if separator == " " else lines, delimiter=separator, skipinitialspace=True
     )
     rows, line = [], 0
     for cells in reader:
-        kinds = [kind(cell.translate(_ALIKE)) for cell in cells]
+        kinds = [_kind_of(cell.translate(_ALIKE)) for cell in cells]
         while kinds and kinds[-1] is Kind.EMPTY:
             kinds.pop()
-        if kinds:
+        if kinds and not re.fullmatch(r"sep=.\s*", lines[line]):  # That is a hint for Excel.
             cells = [cell.replace("\n", " ").strip() for cell in cells]
             rows.append(Row(line, lines[line], cells, tuple(kinds)))
         line = reader.line_num
@@ -97,43 +98,48 @@ def _split(lines: list[str], separator: str) -> list[Row]:
 
 
 def _choose_separator(lines: list[str], skipped: int, inquiry: Inquiry) -> tuple[str, list[Row]]:
-    """The separator that leaves the most digits in cells that are values."""
+    """The separator that leaves the most digits of the last lines in cells that are values."""
     settings = inquiry.settings
     if settings.separator != AUTO:
         return settings.separator, _split(lines, SEPARATORS[settings.separator])
     text = "".join(lines)
-    splits, scores = {}, {}
-    for name, separator in SEPARATORS.items():
+    names = [name for name, separator in SEPARATORS.items() if separator in text]
+    if settings.decimal == "comma" and "comma" in names and '"' not in text:
+        names.remove("comma")
+    # One that does not occur stands for a single column.
+    names += [name for name in ("tab", "semicolon", "bar") if name not in names][:1]
+    last = [line for line in lines[max(skipped, 0) :] if any(map(str.isdigit, line))][-_JUDGED:]
+    scores, single = {}, set()
+    well_separated = False
+    for name in names:
         inquiry.tick()
-        if separator not in text:
-            continue
-        splits[name] = _split(lines, separator)
-        rows = [row for row in splits[name] if row.line >= skipped]
+        rows = [row for line in last for row in _split([line], SEPARATORS[name])]
         typical = _typical(rows)
-        last = [row for row in rows if len(row.kinds) > 1 and len(row.cells) >= len(typical)][-50:]
-        # With decimal commas, a comma only separates cells that are in quotes.
-        if len(typical) > 1 and not (name == settings.decimal and '"' not in text):
-            values = "".join(
-                cell
-                for row in last
-                for cell, kind in zip(row.cells, row.kinds, strict=False)
-                if kind in _VALUES
-            )
-            scores[name] = sum(map(str.isdigit, values)) / len(last)
-    if not scores:
-        name = "semicolon" if ";" in text else "tab"
-        return name, _split(lines, SEPARATORS[name])
-    # Commas and spaces also occur within cells, so they must win clearly.
-    name = next(name for name, score in scores.items() if score >= 0.8 * max(scores.values()))
-    if name == "comma" and settings.decimal == AUTO:
-        _check_for_lone_column(splits[name])
-    return name, splits[name]
+        values = (row.cell(column) for row in rows for column in _value_columns(row.kinds))
+        scores[name] = float(sum(map(str.isdigit, "".join(values))) if typical else 0)
+        # Remarks and clock times hold numbers between spaces and colons.
+        texts = typical.count(Kind.TEXT)
+        if name == "space" and (well_separated or 2 * texts >= len(typical)):
+            scores[name] /= 100
+        if name == "colon" and texts:
+            scores[name] = 0
+        well_separated |= name != "comma" and len(_value_columns(typical)) > 1
+        single |= {name} if len(typical) < 2 else set()
+    # The later separators also occur within cells, so they must win clearly.
+    names.sort(key=single.__contains__)
+    name = next(name for name in names if scores[name] >= 0.8 * max(scores.values()))
+    rows = _split(lines, SEPARATORS[name])
+    if name == "comma" and name not in single and settings.decimal == AUTO:
+        _check_for_lone_column(rows)
+    return name, rows
 
 
 def _check_for_lone_column(rows: list[Row]) -> None:
     """Lines like 12,5 without two names above them may be one column with decimal commas."""
     pairs = [row for row in rows if len(row.cells) > 1]
-    if all(re.fullmatch(r"[-+]?\d+,\d+(E[-+]\d+)?", ",".join(row.cells), re.I) for row in pairs):
+    if pairs and all(
+        re.fullmatch(r"[-+]?\d+,\d+(E[-+]\d+)?", ",".join(row.cells), re.I) for row in pairs
+    ):
         firsts = [float(row.cells[0]) for row in pairs]
         if firsts != sorted(set(firsts)):
             raise Ambiguous(
@@ -188,7 +194,7 @@ def _first_data(rows: list[Row], typical: Pattern) -> int:
     matches = [index for index, row in enumerate(rows) if row.kinds == typical]
     first = matches[0]
     # A row or two of numbers above another header are settings that happen to look like data.
-    if len(columns) > 1 and len(matches) > 5:
+    if len(columns) > 1 and len(matches) > 4:
         seen = [row.cells for row in rows[:first]]
         for index in range(first, matches[2]):
             if is_header(rows[index]) and rows[index].cells not in seen:

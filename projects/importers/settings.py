@@ -7,7 +7,7 @@ from engine.options import Options, option
 
 AUTO = "auto"
 NONE = "none"
-SEPARATORS = {"tab": "\t", "semicolon": ";", "bar": "|", "comma": ",", "space": " "}
+SEPARATORS = {"tab": "\t", "semicolon": ";", "bar": "|", "comma": ",", "space": " ", "colon": ":"}
 DECIMAL_MARKS = {"point": ".", "comma": ","}
 SECONDS_PER = {
     "ns": 1e-9,

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from engine.arrays import Array
 from engine.data.signals import Channel
@@ -15,6 +16,8 @@ from projects.importers.settings import AUTO, NONE, Ambiguous
 from projects.importers.timing import Clock, find_clocks, is_counter
 from projects.importers.traces import Trace
 from projects.importers.vocabulary import TAG_NAME, UNIT_KEY, VALUE_NAME, stated_interval, words
+
+_ROWS_AT_ONCE = 200_000
 
 
 def traces_of(
@@ -28,9 +31,11 @@ def traces_of(
         return _by_tag(tag, rest, clocks[0].seconds if clocks else None, inquiry)
     if texts := [column.name for column in rest if column.numbers is None]:
         inquiry.note(f"Left out for holding text: {listed(texts)}.")
+    header = any(column.named for column in columns)
     numbers = {c: c.numbers for c in rest if c.numbers is not None}
     numbers = {c: n for c, n in numbers.items() if c.named or not np.isnan(n).all()}
     if clocks:
+        numbers = {c: n for c, n in numbers.items() if c.named or not is_counter(c, header)}
         _check_resolution(clocks, inquiry)
         return [_timed(c, values, clocks, columns) for c, values in numbers.items()]
     time = _stated_time(numbers, facts, inquiry)
@@ -116,6 +121,21 @@ def _interleaves(column: Column, columns: list[Column]) -> bool:
     return few and len(pairs) >= 0.95 * len(labels)
 
 
+def _tag_codes(tag: Column, inquiry: Inquiry) -> tuple[NDArray[np.int16], list[str]]:
+    """For each row, its tag's place among the sorted names; -1 if it has none."""
+    codes = np.empty(len(tag.cells), np.int16)
+    places: dict[str, int] = {}
+    for start in range(0, len(codes), _ROWS_AT_ONCE):
+        inquiry.tick()
+        found, labels = pd.factorize(tag.cells[start : start + _ROWS_AT_ONCE])
+        names = (n.strip() if isinstance(n, str) else f"{tag.name} {n:.15g}" for n in labels)
+        known = [places.setdefault(name, len(places)) for name in names]
+        check_shape(0, len(places))
+        codes[start : start + _ROWS_AT_ONCE] = np.array([*known, -1])[found]
+    ranks = np.append(np.argsort(np.argsort(list(places))), -1).astype(np.int16)
+    return ranks[codes], sorted(places)
+
+
 def _by_tag(
     tag: Column, columns: list[Column], time: Array | None, inquiry: Inquiry
 ) -> list[Trace]:
@@ -131,14 +151,12 @@ def _by_tag(
     inquiry.note(f"Each row holds one tag, named in '{tag.name}'.")
     if unused := [column.name for column in columns if column not in values]:
         inquiry.note(f"Not read as channels: {listed(unused)}.")
-    codes, labels = inquiry.wait_for(lambda: pd.factorize(tag.cells, sort=True))
-    check_shape(0, len(labels) * len(values))
-    order = np.argsort(codes.astype(np.int16), kind="stable")
+    codes, labels = _tag_codes(tag, inquiry)
+    order = np.argsort(codes, kind="stable")
     bounds = np.searchsorted(codes[order], np.arange(len(labels) + 1))
     traces = []
-    for code, label in enumerate(labels):
+    for code, name in enumerate(labels):
         inquiry.tick()
-        name = label.strip() if isinstance(label, str) else f"{tag.name} {label:.15g}"
         if name.startswith("$") and name.endswith("$"):  # WinCC's marks, such as $RT_OFF$
             continue
         rows = order[bounds[code] : bounds[code + 1]]

@@ -10,6 +10,13 @@ from engine.errors import Problem
 from projects.importers.columns import Column, column_named
 from projects.importers.inquiry import Inquiry
 from projects.importers.settings import AUTO, NONE, SECONDS_PER, Ambiguous
+from projects.importers.stamps import (
+    DAY,
+    days_and_seconds,
+    first_stamp,
+    seconds_of_digits,
+    unwrapped,
+)
 from projects.importers.traces import median_step
 from projects.importers.vocabulary import (
     COUNTER_NAME,
@@ -46,9 +53,11 @@ def find_clocks(columns: list[Column], inquiry: Inquiry, tagged: bool = False) -
     if chosen not in usable:
         raise Problem(f"Column '{chosen.name}' holds neither numbers nor dates or clock times.")
     inquiry.used["time_column"] = chosen.name
+    if chosen.numbers is not None and 199e11 < _first(chosen.numbers) < 210e11:
+        return [Clock((chosen,), seconds_of_digits(chosen.numbers, inquiry))]
     repeated = _repeated(chosen, usable)
     if chosen.holds_stamps:
-        return [_stamp_clock(column, chosen, usable, repeated, inquiry) for column in repeated]
+        return _stamp_clocks(repeated, usable, inquiry)
     unit = _unit(chosen, inquiry)
     return [_number_clock(column, chosen, unit, inquiry) for column in repeated]
 
@@ -93,7 +102,7 @@ def is_named_time(column: Column, first: bool = False, tagged: bool = False) -> 
     if POSSIBLE_TIME_NAME.fullmatch(name):
         # T is more often a temperature.
         return is_even(column.numbers) or (rising and (first or bool(unit)) and column.name != "T")
-    return first and bool(unit) and is_even(column.numbers)
+    return bool(unit) and is_even(column.numbers)
 
 
 def _guess(columns: list[Column], tagged: bool) -> Column | None:
@@ -116,8 +125,6 @@ def _guess(columns: list[Column], tagged: bool) -> Column | None:
 
 
 def _has(column: Column, group: str) -> bool:
-    from projects.importers.stamps import first_stamp
-
     if column.texts is None or not column.holds_stamps:
         return False
     stamps = (first_stamp(column.texts[start : start + 50]) for start in (0, 1, 2))
@@ -153,29 +160,27 @@ def _repeated(chosen: Column, columns: list[Column]) -> list[Column]:
     return same if chosen in same and apart.all() else [chosen]
 
 
-def _stamp_clock(
-    column: Column, chosen: Column, columns: list[Column], repeated: list[Column], inquiry: Inquiry
-) -> Clock:
-    from projects.importers.stamps import past_midnight, seconds_of
-
-    parts = [column]
-    dated, timed = _has(column, "a"), _has(column, "hour")
-    if dated != timed and len(repeated) == 1:
-        parts += [c for c in columns if (_has(c, "a"), _has(c, "hour")) == (timed, dated)][:1]
-    seconds = np.zeros(1)
-    for part in parts:
-        seconds = seconds + seconds_of(
-            part.cells, inquiry, chosen.texts if part is column else None
-        )
-    if not dated and len(parts) == 1:
-        seconds = past_midnight(seconds)
-    for other in columns:
-        if other.numbers is not None and _is_milliseconds(other) and _is_coarse(column):
+def _stamp_clocks(repeated: list[Column], columns: list[Column], inquiry: Inquiry) -> list[Clock]:
+    """Seconds since the earliest stamp."""
+    clocks, first_day = [], np.nan
+    for column in repeated:
+        parts = [column]
+        days, seconds = days_and_seconds(column.cells, inquiry)
+        dated, timed = _has(column, "a"), _has(column, "hour")
+        partners = [c for c in columns if (_has(c, "a"), _has(c, "hour")) == (timed, dated)]
+        if dated != timed and len(repeated) == 1 and partners:
+            parts.append(partners[0])
+            more_days, more_seconds = days_and_seconds(partners[0].cells, inquiry)
+            days, seconds = days + more_days, seconds + more_seconds
+        elif not dated:
+            seconds = unwrapped(seconds)
+        for other in filter(_is_milliseconds, columns if _is_coarse(column) else []):
             parts.append(other)
-            seconds += other.numbers / 1000
-    if len(repeated) == 1:
-        seconds -= np.nanmin(seconds, initial=np.inf)
-    return Clock(tuple(parts), seconds)
+            seconds = seconds + other.cells / 1000
+        first_day = _first(days) if np.isnan(first_day) else first_day
+        clocks.append(Clock(tuple(parts), (days - first_day) * DAY + seconds))
+    earliest = min(np.nanmin(clock.seconds, initial=np.inf) for clock in clocks)
+    return [Clock(clock.columns, (clock.seconds - earliest).round(9)) for clock in clocks]
 
 
 def _unit(column: Column, inquiry: Inquiry) -> str:

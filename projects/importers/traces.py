@@ -67,7 +67,7 @@ def assemble(traces: list[Trace], inquiry: Inquiry) -> Log:
 
 def median_step(time: Array) -> float:
     """The median of the forward steps, without the noise of subtraction; 0 if there are none."""
-    pairs = thinned(len(time) - 1, 200_000)
+    pairs = thinned(len(time) - 1, 50_000)
     steps = time[1:][pairs] - time[:-1][pairs]
     steps = steps[steps > 0]
     return float(f"{np.median(steps):.10g}") if len(steps) else 0.0

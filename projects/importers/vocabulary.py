@@ -42,15 +42,16 @@ NAME_KEY = _any_of(r"((trace|signal|channel) ?)?name|source")
 UNIT_KEY = _any_of(r"(y |v|vertical )?units?( label)?|einheit")
 _INTERVAL_KEY = _any_of(
     r"((sampl(e|ing)|x) ?)?(interval|increment)|sampl(e|ing) ?(time|period)|delta [xt]|dt|t ?s"
-    r"|time ?step|h ?resolution|abtastzeit"
+    r"|t inc|time ?step|h ?resolution|abtastzeit"
 )
 _RATE_KEY = _any_of(r"sampl(e|ing) ?(rate|freq|frequency)|fs|abtastrate")
 _HERTZ = {"": 1.0, "hz": 1.0, "khz": 1e3, "mhz": 1e6, "s/s": 1.0, "sa/s": 1.0, "ks/s": 1e3}
 _UNIT = re.compile(
-    r"[(\[].*[)\]]|-|.{0,6}[%°/²³].{0,6}|[numµμckMGhd]?(m|g|s|A|V|W|N|Nm|J|K|Pa|Hz|bar|l|L|B|rad)"
-    r"|C|F|(?i:deg ?[CF]?|volts?|amps?|amperes?|watts?|rpm|psi|ppm|percent|counts?|ohms?|units?"
+    r"[(\[].*[)\]]|-|.{0,6}[%°/²³].{0,6}|[numµμckMGhd]?(m|g|s|A|V|W|N|Nm|J|K|Pa|Hz|bar|l|L|rad)"
+    r"|C|F|dB|(?i:deg ?[CF]?|volts?|amps?|amperes?|watts?|rpm|psi|ppm|percent|counts?|ohms?|units?"
     r"|sequence|celsius)"
 )
+_PLAIN = str.maketrans("（）［］\xa0\n\t", "()[]   ")
 
 
 def words(name: str) -> str:
@@ -61,6 +62,7 @@ def words(name: str) -> str:
 
 def split_unit(label: str) -> tuple[str, str]:
     """Flow [l/s], Flow (l/s) and Flow / bar carry a unit; der(x), y[2] and Pump (1) do not."""
+    label = re.sub(r" *\[\d+[-./]\d+[-./]\d+ .*\]$", "", label.translate(_PLAIN))  # a start time
     found = re.fullmatch(
         r"(.*?\S)( *)(?:\[([^\[\]]+)\]|\(([^()\[\]]+)\))|(.+) (?:/|in) (\S+)", label
     )
