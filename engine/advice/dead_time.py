@@ -7,7 +7,7 @@ import numpy as np
 
 from engine import progress
 from engine.advice.excerpt import excerpt
-from engine.advice.feedback import fed_back
+from engine.advice.feedback import fed_back, opposed_at_once
 from engine.advice.onset import onset_evidence
 from engine.arrays import Array, Frozen, Indices
 from engine.data.signals import Record, Signals
@@ -49,18 +49,31 @@ def suggest_dead_times(signals: Signals, report: Report = silent) -> tuple[DeadT
         return ()
     part = excerpt(signals)
     # A controller's output follows the measurement of the same instant, which is no response.
-    first = [int(likely) for likely in fed_back(part)]
-    near = _search(part, first, [0] * len(first), progress.part(report, 0, 0.5))
-    if all(d.clear and d.first_lag < len(d.lags) / 2 for d in near):
-        return near
-    shifts = _long_delays(part, near, progress.part(report, 0.5, 0.75))
-    if not any(shifts):
-        return near
-    far = _search(part, first, shifts, progress.part(report, 0.75, 1))
-    return tuple(
-        new if new.clear and new.evidence.max() > old.evidence.max(initial=0) + DECISIVE else old
-        for old, new in zip(near, far, strict=True)
-    )
+    first = [
+        int(likely or opposed_at_once(part, column))
+        for column, likely in zip(part.inputs, fed_back(part), strict=True)
+    ]
+    stages = [progress.part(report, stage / 4, (stage + 1) / 4) for stage in range(4)]
+    found = _search(part, first, [0] * len(first), stages[0])
+    if all(d.clear and d.first_lag < len(d.lags) / 2 for d in found):
+        return found
+    if any(shifts := _long_delays(part, found, stages[1])):
+        found = tuple(map(_stronger, found, _search(part, first, shifts, stages[2])))
+    if unclear := [column for column, d in zip(part.inputs, found, strict=True) if not d.clear]:
+        even = _search(_rectified(part, unclear), first, [0] * len(first), stages[3])
+        found = tuple(map(_stronger, found, even))
+    return found
+
+
+def _stronger(old: DeadTime, new: DeadTime) -> DeadTime:
+    return new if new.clear and new.evidence.max() > old.evidence.max(initial=0) + DECISIVE else old
+
+
+def _rectified(part: Signals, columns: Sequence[int]) -> Signals:
+    """A plant that responds to an input's size, not to its sign, shows no linear response."""
+    chosen = np.isin(np.arange(len(part.channels)), columns)
+    records = [Record(np.where(chosen, abs(r.values), r.values), r.measured) for r in part.training]
+    return replace(part, training=tuple(records))
 
 
 def _search(

@@ -5,6 +5,7 @@ import numpy as np
 from engine.advice.excerpt import centred_sums, lag_table, rows_left, unexplained
 from engine.arrays import Array
 from engine.data.signals import Signals
+from engine.data.structure import Term
 
 INPUT_LAGS, OUTPUT_LAGS = 20, 4
 LEAST_SHARE = 0.03  # of what past inputs leave unexplained
@@ -13,14 +14,40 @@ LEAST_F = 8.0
 
 def fed_back(part: Signals) -> tuple[bool, ...]:
     """For each input of an `excerpt`: do past outputs predict it better than past inputs alone?"""
-    depth = min(INPUT_LAGS, rows_left(part.training, INPUT_LAGS) // (8 * len(part.channels)))
-    if depth < OUTPUT_LAGS:
-        return (False,) * len(part.inputs)
-    inputs = [(c, lag) for c in part.inputs for lag in range(1, depth + 1)]
-    outputs = [(c, lag) for c in part.outputs for lag in range(1, OUTPUT_LAGS + 1)]
+    inputs, outputs = _past(part)
     return tuple(
-        _follows_outputs(lag_table(part.training, [*inputs, *outputs, (column, 0)]), len(inputs))
-        for column in part.inputs
+        bool(inputs)
+        and _follows_outputs(lag_table(part.training, [*inputs, *outputs, (c, 0)]), len(inputs))
+        for c in part.inputs
+    )
+
+
+def opposed_at_once(part: Signals, column: int) -> bool:
+    """Whether an input's only link to the same sample's outputs is weak and against its gain.
+
+    A proportional controller answers white sensor noise that way, and leaves no other trace.
+    """
+    inputs, outputs = _past(part)
+    if not inputs:
+        return False
+    terms, count = [*inputs, *outputs, (column, 0)], len(inputs) + len(outputs) + 1
+    table = lag_table(part.training, [*terms, *((c, 0) for c in part.outputs)])
+    sums = centred_sums(table)
+    weights = np.linalg.solve(sums[:count, :count], sums[:count, count:])
+    gains = weights[[c == column for c, _ in terms]].sum(axis=0)
+    left = unexplained(sums, range(count - 1, len(sums)), range(count - 1))
+    shares = left[0, 1:] ** 2 / (left[0, 0] * np.diag(left)[1:])
+    linked = shares * len(table) > LEAST_F
+    return bool(linked.any() and np.all(((weights[-1] * gains < 0) & (shares < 0.5))[linked]))
+
+
+def _past(part: Signals) -> tuple[list[Term], list[Term]]:
+    """Past inputs and past outputs. There are no inputs if the records are too short."""
+    depth = min(INPUT_LAGS, rows_left(part.training, INPUT_LAGS) // (8 * len(part.channels)))
+    lags = range(1, depth + 1 if depth >= OUTPUT_LAGS else 0)
+    return (
+        [(c, lag) for c in part.inputs for lag in lags],
+        [(c, lag) for c in part.outputs for lag in range(1, OUTPUT_LAGS + 1)],
     )
 
 

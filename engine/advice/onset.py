@@ -88,8 +88,8 @@ def _likelihoods(sums: Array, count: int, window: int, rows: int) -> Array:
 
 @cache
 def _response_shapes(window: int) -> tuple[Array, ...]:
-    """Square roots of the priors' covariances, without the directions that hardly matter."""
-    lag = np.arange(window)
+    """Square roots of the prior covariances of four kinds of response."""
+    lag: Array = np.arange(float(window))
     summed, wander = np.tril(np.ones((window, window))), np.where(lag, 0.3, 1)
     brief, rough = np.diag(0.4**lag)[:, :8], np.diag(0.8**lag)
     abrupt = 0.85 ** lag[:, None] * summed * wander

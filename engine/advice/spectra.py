@@ -44,7 +44,7 @@ def power_spectra(signals: Signals) -> tuple[Spectrum, ...]:
     ]
     stack = np.stack(segments[thinned(len(segments), MOST_SEGMENTS)])
     window = np.hanning(size + 1)[:-1]
-    frequencies = np.fft.rfftfreq(size, signals.sample_time)[1:]
+    frequencies = np.arange(1.0, size // 2 + 1) / (size * signals.sample_time)
     sides = np.where(2 * np.arange(1, len(frequencies) + 1) == size, 1, 2)
     spectra = []
     for column, channel in enumerate(signals.channels):

@@ -95,7 +95,7 @@ def residual_tests(
     lengths = [len(record) for record in residuals]
     depth = max(1, min(MOST_LAG, sum(lengths) // 10, max(lengths, default=0) // 2))
     past, both = np.arange(depth + 1), np.arange(-depth - min(lead, 5 * MOST_LAG), depth + 1)
-    outcomes = []
+    outcomes: list[_Outcome] = []
 
     def run(kind: str, name: str, residual: Array, other: Array, lags: Indices) -> None:
         report(Progress("Testing residuals", len(outcomes) / (1 + 4 * len(input_names))))
