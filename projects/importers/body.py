@@ -87,7 +87,8 @@ def _crowded_rows(cells: Cells, width: int) -> Mask:
     """The rows that hold numbers beyond the last column."""
     crowded = np.zeros(len(cells[0]), bool)
     for surplus in cells[width:]:
-        crowded |= pd.notna(pd.to_numeric(surplus, errors="coerce"))
+        filled = np.flatnonzero(pd.notna(surplus))
+        crowded[filled] |= np.array([bool(readings(str(cell))) for cell in surplus[filled]], bool)
     return crowded
 
 
@@ -109,10 +110,14 @@ def _data_rows(
         # last. Any other row is a sample with one bad cell.
         others = (str(cells[place][row]) for place in layout.value_columns if place)
         grouped = any(labels.get(near, label) != label for near in (row - 1, row + 1))
-        has_numbers = any(readings(cell) for cell in others) or len(cells) == 1
-        if grouped or not has_numbers or label[0] in "#%" or not kept[row + 1 :].any():
+        has_numbers = any(readings(cell) for cell in others) or (
+            len(cells) == 1 and label.strip() != ""
+        )
+        if not label.strip():
+            kept[row] &= has_numbers
+        elif grouped or not has_numbers or label[0] in "#%" or not kept[row + 1 :].any():
             kept[row] = False
-            remarks += [label] if label.strip() else []
+            remarks.append(label)
     return kept, remarks
 
 

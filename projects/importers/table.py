@@ -157,7 +157,7 @@ def _by_tag(
     traces = []
     for code, name in enumerate(labels):
         inquiry.tick()
-        if name.startswith("$") and name.endswith("$"):  # WinCC's marks, such as $RT_OFF$
+        if not name or name[0] == name[-1] == "$":  # WinCC logs marks such as $RT_OFF$.
             continue
         rows = order[bounds[code] : bounds[code + 1]]
         own_time = None if time is None else time[rows]

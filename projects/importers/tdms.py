@@ -25,6 +25,8 @@ def read(path: Path, inquiry: Inquiry) -> list[Trace]:
         inquiry.show([f"{c.path}: {len(c)} samples" for group in groups.values() for c in group])
         if not groups:
             raise Problem(f"{inquiry.name} holds no samples.")
+        if file.file_status.incomplete_final_segment:
+            inquiry.note("The file was cut short; its last samples are missing.")
         picked = inquiry.pick_parts(list(groups), _guess(groups))
         channels = [channel for name in picked for channel in groups[name]]
         check_shape(sum(map(len, channels)) // len(channels), len(channels))

@@ -67,7 +67,7 @@ def is_counter(column: Column, header: bool) -> bool:
     name = words(column.name) if column.named else ""
     if column.numbers is None or not header or not COUNTER_NAME.fullmatch(name):
         return False
-    return len(column.numbers) > 2 and bool((np.diff(column.numbers) == 1).all())
+    return len(column.numbers) > 2 and bool((column.numbers[1:] == column.numbers[:-1] + 1).all())
 
 
 def is_even(numbers: Array) -> bool:

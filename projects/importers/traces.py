@@ -38,17 +38,18 @@ def assemble(traces: list[Trace], inquiry: Inquiry) -> Log:
         inquiry.note(f"Left out for lack of time stamps: {listed(untimed)}.")
         traces = [trace for trace in traces if trace.time is not None]
     bases = {key: _in_order(time, inquiry) for key, time in stamps.items()}
+    if bases:
+        ordered = [replace(t, values=t.values[bases[id(t.time)].rows]) for t in traces]
+        traces = _with_values(ordered, inquiry)
     time, places = _shared_rows(bases, inquiry) if bases else (None, {})
     rows = max(len(trace.values) for trace in traces) if time is None else len(time)
     check_shape(rows, len(traces))
     values = np.empty((rows, len(traces)), order="F")
     for column, trace in zip(values.T, traces, strict=True):
         inquiry.tick()
-        key = id(trace.time)
-        samples = trace.values[bases[key].rows] if bases else trace.values
-        if len(samples) < rows:
+        if len(trace.values) < rows:
             column.fill(np.nan)
-        column[places.get(key, slice(len(samples)))] = samples
+        column[places.get(id(trace.time), slice(len(trace.values)))] = trace.values
         if (infinite := np.isinf(column)).any():
             column[infinite] = np.nan
             inquiry.note(f"Infinite values of '{trace.channel.name}' count as missing.")

@@ -60,6 +60,9 @@ LAYOUTS = {
     "column pairs": "Name;u;Name;y\nSampleTime[ms];500;SampleTime[ms];500\n\n"
     + rows("{ms};{u};{ms};{y}")
     + "\nEOF\n",
+    "colons": "Name:u:y\nSampleTime[ms]:500:500\nOffset:0:0\n\n" + rows("{ms}:{u}:{y}"),
+    "separator hint": "sep=;\nt;u;y\n" + rows("{t};{u};{y}"),
+    "padded tags": "Tag,Time,Value\n" + rows("u ,{t},{u}\ny,{t},{y}"),
     "keyed rows": "Model,DL850\nTraceName,u,y\nBlockSize,4,4\nHResolution,0.5,0.5\nHUnit,s,s\n"
     + rows(",{u},{y}"),
     "segments": "".join(
@@ -110,6 +113,12 @@ def test_columns_without_a_header_are_named_by_place():
     assert labels(read(PLAIN)) == ["col2", "col3"]
     untimed = read(rows("{u},{y}"))
     assert (labels(untimed), untimed.time, untimed.sample_time) == (["col1", "col2"], None, None)
+
+
+def test_settings_in_the_margin_name_the_channel():
+    margin = ["Source,CH2", "Vertical Units,V", "Probe,10", *[","] * 9]
+    log = read("".join(f"{cells},,{k / 2},{k * k},\n" for k, cells in enumerate(margin)))
+    assert (labels(log), len(log.values), log.sample_time) == (["CH2 [V]"], 12, 0.5)
 
 
 def test_settings_overrule_the_guesses():
