@@ -21,6 +21,8 @@ def levenberg_marquardt(
     current = cost(weights)
     while True:
         curvature, descent = linearize(weights)
+        if not np.isfinite(curvature).all():  # the derivatives of an unstable simulation
+            return
         scale = np.eye(len(weights)) * (np.trace(curvature) / len(weights) + 1e-30)
         while True:
             trial = weights + np.linalg.solve(curvature + damping * scale, descent)

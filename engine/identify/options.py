@@ -1,0 +1,33 @@
+"""The little that Identify asks of its user."""
+
+from dataclasses import dataclass
+
+from engine.options import Options, option
+
+
+@dataclass(frozen=True)
+class IdentifyOptions(Options):
+    effort: str = option(
+        "normal",
+        "Effort",
+        "How many candidates to try. Each level takes about four times as long as the one before.",
+        choices=("quick", "normal", "thorough"),
+    )
+    committee: int = option(
+        5,
+        "Committee",
+        "Most candidates to average. One gives the model that is easiest to read.",
+        low=1,
+        high=10,
+        advanced=True,
+    )
+    refit: bool = option(
+        True,
+        "Refit on all data",
+        "After choosing, tune the result on the training and validation data together.",
+        advanced=True,
+    )
+
+    @property
+    def work(self) -> float:
+        return {"quick": 0.25, "normal": 1.0, "thorough": 4.0}[self.effort]

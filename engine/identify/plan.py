@@ -1,0 +1,159 @@
+"""What is settled before the search: the data's split, the dead times and the targets' order."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from engine.advice.dead_time import suggest_dead_times
+from engine.advice.excerpt import excerpt
+from engine.advice.feedback import fed_back
+from engine.advice.structure import complete_structure
+from engine.data.scaling import Scaling, learn_scaling
+from engine.data.signals import Record, Signals
+from engine.data.structure import Structure
+from engine.errors import Problem
+from engine.identify.task import Driver, Task, runs_of
+from engine.model import Model, Predictor
+from engine.progress import Report
+from engine.recipe import Recipe
+from engine.refine.runs import Runs, shortened
+
+SEARCH_SAMPLES = 20_000
+REFIT_SAMPLES = 60_000
+LEAST_SAMPLES = 10  # in a record that is to be simulated
+
+
+@dataclass(frozen=True, eq=False)
+class Plan:
+    signals: Signals  # always with validation records
+    held_out: bool  # whether those are the user's
+    recipe: Recipe
+    scaling: Scaling
+    given: Structure  # with a single lag wherever the recipe leaves them open
+    drivers: tuple[Driver, ...]
+    targets: tuple[int, ...]  # in the order in which they are identified
+
+    def model(self, predictors: Sequence[Predictor]) -> Model:
+        ordered = tuple(sorted(predictors, key=lambda predictor: predictor.target))
+        return Model(self.signals.channels, self.signals.sample_time, self.scaling, ordered)
+
+    def task(self, earlier: Sequence[Predictor], report: Report) -> Task:
+        """The next target. It sees the `earlier` ones as they are simulated, not as measured."""
+        some, recipe = shortened(self.signals, SEARCH_SAMPLES), self.recipe
+        own = recipe.input_lags if recipe.inverse else recipe.output_lags
+        return Task(
+            self.targets[len(earlier)],
+            self.drivers + tuple(Driver(p.target, 1, 1, own) for p in earlier if own != ()),
+            own,
+            self.given.scheduling,
+            self._runs(some.training, earlier, report),
+            self._runs(some.validation, earlier, report),
+        )
+
+    def all_runs(self, earlier: Sequence[Predictor], validation: bool, report: Report) -> Runs:
+        some = shortened(self.signals, REFIT_SAMPLES)
+        return self._runs(some.training + some.validation * validation, earlier, report)
+
+    def describe(self, model: Model) -> Structure:
+        """The plain structure nearest to the model's terms."""
+        terms = {term for predictor in model.predictors for term in predictor.terms}
+        terms = terms - set(self.given.scheduling) or terms
+        recipe, given = self.recipe, self.given
+        own = tuple(sorted({lag for column, lag in terms if column in self.targets}))
+        inputs = dict(zip(self.signals.inputs, given.dead_times, strict=True))
+        shifts = (
+            {c: -max(given.dead_times) for c in self.signals.outputs} if given.inverse else inputs
+        )
+        driven = tuple(sorted({max(lag - shifts[c], 0) for c, lag in terms if c in shifts}))
+        input_lags, output_lags = (own, driven) if given.inverse else (driven, own)
+        return replace(
+            given,
+            input_lags=input_lags if recipe.input_lags is None else recipe.input_lags,
+            output_lags=output_lags if recipe.output_lags is None else recipe.output_lags,
+        )
+
+    def _runs(
+        self, records: Sequence[Record], earlier: Sequence[Predictor], report: Report
+    ) -> Runs:
+        own = self.given.input_lags if self.given.inverse else self.given.output_lags
+        memory = max(0, *own, *(max(d.lags or (d.first_lag,)) for d in self.drivers))
+        runs = runs_of(records, self.scaling, memory)
+        if not earlier:
+            return runs
+        model, values = self.model(earlier), runs.values.copy()
+        origins = runs.rows - runs.positions - 1
+        simulated = model.forecast(self.scaling.undo(values.T), origins, runs.rows * 1.0, report)
+        for column, estimates in zip(model.targets, simulated.T, strict=True):
+            scaled = (estimates - self.scaling.centre[column]) / self.scaling.spread[column]
+            values[column, runs.rows] = np.nan_to_num(scaled)
+        return replace(runs, values=values)
+
+
+def make_plan(signals: Signals, recipe: Recipe, report: Report) -> Plan:
+    own_default, driven_default = (1,), (0 if recipe.inverse else 1,)
+    defaults = (own_default, driven_default) if recipe.inverse else (driven_default, own_default)
+    closed = replace(
+        recipe,
+        input_lags=defaults[0] if recipe.input_lags is None else recipe.input_lags,
+        output_lags=defaults[1] if recipe.output_lags is None else recipe.output_lags,
+    )
+    given, scaling = complete_structure(signals, closed), learn_scaling(signals)
+    targets = given.targets(signals.channels)
+    given.regressors(signals.channels, targets[0])  # refuses lags that cannot be used
+    split = _with_validation(signals)
+    given, drivers = _timing(split, recipe, given, report)
+    held_out = any(record in signals.validation for record in split.validation)
+    return Plan(split, held_out, recipe, scaling, given, drivers, _slowest_first(split, targets))
+
+
+def _timing(
+    signals: Signals, recipe: Recipe, given: Structure, report: Report
+) -> tuple[Structure, tuple[Driver, ...]]:
+    lags = recipe.output_lags if recipe.inverse else recipe.input_lags
+    columns = signals.outputs if recipe.inverse else signals.inputs
+    if lags is not None:
+        terms = given.regressors(signals.channels, given.targets(signals.channels)[0])
+        own = [tuple(lag for c, lag in terms if c == column) for column in columns]
+        return given, tuple(Driver(c, x[0], x[0], x) for c, x in zip(columns, own, strict=True))
+    found = suggest_dead_times(signals, report)
+    firsts = [dead_time.first_lag for dead_time in found]
+    # Under feedback an input follows the output of the same instant, and does not cause it.
+    earliest = [int(fed) for fed in fed_back(excerpt(signals))]
+    if recipe.dead_times is None:
+        dead_times = firsts if recipe.inverse else [dead_time.samples for dead_time in found]
+        given = replace(given, dead_times=tuple(dead_times))
+    else:
+        pairs = zip(firsts, given.dead_times, strict=True)
+        firsts = earliest = [
+            dead_time + (first > dead_time or first < dead_time) for first, dead_time in pairs
+        ]
+    if recipe.inverse:
+        return given, tuple(Driver(column, -max(firsts), -max(firsts)) for column in columns)
+    return given, tuple(map(Driver, columns, firsts, earliest))
+
+
+def _with_validation(signals: Signals) -> Signals:
+    """If too little is held out, the last quarter of each training record is."""
+    training, validation = _long_enough(signals.training), _long_enough(signals.validation)
+    if not validation:
+        cuts = [(record, len(record.values) * 3 // 4) for record in training]
+        validation = _long_enough([Record(r.values[n:], r.measured[n:]) for r, n in cuts])
+        training = _long_enough([Record(r.values[:n], r.measured[:n]) for r, n in cuts])
+    if not training or not validation:
+        raise Problem(
+            f"Identify needs a run of at least {4 * LEAST_SAMPLES} samples, to train on and to "
+            "choose by. Record more data, or fit an ARX model."
+        )
+    return replace(signals, training=training, validation=validation)
+
+
+def _long_enough(records: Sequence[Record]) -> tuple[Record, ...]:
+    return tuple(record for record in records if record.measured.sum() >= LEAST_SAMPLES)
+
+
+def _slowest_first(signals: Signals, targets: Sequence[int]) -> tuple[int, ...]:
+    """Slow channels tend to be the states that the faster ones depend on."""
+    values = np.concatenate([r.values for r in shortened(signals, SEARCH_SAMPLES).training])
+    pace = np.diff(values, axis=0).std(axis=0) / (values.std(axis=0) + 1e-300)
+    return tuple(sorted(targets, key=lambda target: pace[target]))

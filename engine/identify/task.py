@@ -1,0 +1,82 @@
+"""One channel to be estimated: its data, what may drive it, and the features that lags give."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from engine.data.scaling import Scaling
+from engine.data.signals import Record
+from engine.data.structure import Term
+from engine.refine.runs import Feature, Runs, level_and_changes
+
+START_UP = 20  # samples that a simulation is given, so that a longer memory has to earn its keep
+
+
+@dataclass(frozen=True)
+class Driver:
+    """A channel that is known while the target is simulated."""
+
+    column: int
+    first_lag: int
+    earliest: int  # how far the search may move the first lag
+    lags: tuple[int, ...] | None = None  # if the user gave them
+
+
+@dataclass(frozen=True)
+class Lags:
+    own: int  # of the target
+    width: int  # of each driver
+    tail: int = 0  # means over ever longer windows that follow each driver's lags
+    shift: int = 0  # moves the drivers' first lags
+    integrates: bool = False
+
+
+@dataclass(frozen=True, eq=False)
+class Task:
+    target: int
+    drivers: tuple[Driver, ...]
+    own_lags: tuple[int, ...] | None  # if the user gave them
+    scheduling: tuple[Term, ...]
+    training: Runs
+    validation: Runs
+
+    def own_features(self, lags: Lags) -> list[Feature]:
+        given = self.own_lags
+        return level_and_changes(self.target, range(1, lags.own + 1) if given is None else given)
+
+    def driver_features(self, driver: Driver, lags: Lags) -> list[Feature]:
+        if driver.lags is not None:
+            return [Feature(driver.column, (lag,)) for lag in driver.lags]
+        first = max(driver.first_lag + lags.shift, driver.earliest)
+        sizes = [1] * lags.width + [2 ** (1 + window // 2) for window in range(lags.tail)]
+        edges = (first + np.cumsum([0, *sizes])).tolist()
+        return [Feature(driver.column, tuple(range(*ends))) for ends in zip(edges, edges[1:])]
+
+    def features(self, lags: Lags) -> list[Feature]:
+        """What the experts see. An integrator's next change does not depend on its level."""
+        driven = [f for driver in self.drivers for f in self.driver_features(driver, lags)]
+        return self.own_features(lags)[lags.integrates :] + driven
+
+    def end_stops(self) -> tuple[float, float]:
+        """The levels at either end of its range at which the target rests, if it does."""
+        values = self.training.lagged((self.target, 0))
+        noise = np.median(np.abs(np.diff(values, 2))) / 1.65
+        stops = []
+        for side in (-values, values):
+            band = min(max(5 * noise, 0.01), 0.1)
+            depth = side.max() - side
+            near, inside = depth < band, (depth >= band) & (depth < 4 * band)
+            resting = near.sum() > max(0.015 * len(side), 8, inside.sum())
+            stops.append(float(np.median(side[near])) if resting else math.inf)
+        return -stops[0], stops[1]
+
+
+def runs_of(records: Sequence[Record], scaling: Scaling, memory: int) -> Runs:
+    """`memory` is what dead times and given lags need. Short records cannot spare as much."""
+    initial = [
+        max(min(START_UP, length // 10), min(memory + 2, length // 3), 1)
+        for length in (len(record.values) for record in records)
+    ]
+    return Runs.of(records, scaling, initial)

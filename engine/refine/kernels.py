@@ -1,0 +1,105 @@
+"""The compiled recursion that simulates gated models together with their exact sensitivities.
+
+Features arrive evaluated on the measurements. A simulation differs from those only through the
+estimates' own deviations, so the recursion runs on deviations, and a restart just forgets them.
+"""
+
+import math
+
+import numpy as np
+from numpy.typing import NDArray
+
+from engine.arrays import Array, Indices
+from engine.compiled import kernel
+
+# Unsigned indices spare the compiled loops their checks for counting from the end.
+Unsigned = NDArray[np.uint64]
+Wiring = tuple[Indices, Indices, Unsigned, Unsigned, Indices, Array, Array]
+
+_LEAST_SCORE = -40.0  # smaller shares would decay into denormal numbers, which are very slow
+
+
+@kernel
+def simulate(
+    wiring: Wiring,
+    weights: Array,
+    features: Array,
+    targets: Array,
+    ages: Indices,
+    start: int,
+    stop: int,
+    deviations: Array,
+    slopes: Array,
+) -> None:
+    """Fill rows `start` to `stop` of `deviations`: the estimates less the `targets`.
+
+    `ages` counts the rows since the last restart. Unless it is empty, `slopes` (heads, ring,
+    weights) receives each estimate's derivatives at its row modulo `ring`. See `wire` for the rest.
+    """
+    heads, members, bounds, sources, loops, loop_gains, limits = wiring
+    ring, count = slopes.shape[1], slopes.shape[2]
+    z, pull = np.empty(features.shape[1]), np.empty(features.shape[1])
+    sums, effects = np.empty(len(bounds) - 1), np.empty(len(bounds) - 1)
+    for t in range(start, stop):
+        for j in range(len(z)):
+            z[j] = features[t, j]
+        for q in range(len(loops)):
+            if loops[q, 2] <= ages[t]:
+                z[loops[q, 0]] += loop_gains[q] * deviations[t - loops[q, 2], loops[q, 1]]
+        for row in range(len(sums)):
+            total = 0.0
+            for k in range(bounds[row], bounds[row + 1]):
+                total += weights[k] * z[sources[k]]
+            sums[row] = total
+
+        for head in range(len(heads) - 1):
+            base, value = heads[head, 0], z[heads[head, 0]]
+            for member in range(heads[head, 1], heads[head + 1, 1]):
+                # Each unit has two rows: its score, then its expert.
+                first, last = members[member], members[member + 1]
+                top, total, blend = -math.inf, 0.0, 0.0
+                for row in range(first, last, 2):
+                    top = max(top, sums[row])
+                for row in range(first, last, 2):
+                    gap = max(sums[row] - top, _LEAST_SCORE)
+                    share = effects[row + 1] = math.exp(gap) if gap < 0 else 1.0
+                    total += share
+                    blend += share * sums[row + 1]
+                blend /= total
+                value += blend
+                for row in range(first, last, 2):
+                    effects[row + 1] /= total
+                    effects[row] = effects[row + 1] * (sums[row + 1] - blend)
+            bounded = min(max(value, limits[head, 0]), limits[head, 1])
+            deviations[t, head] = bounded - targets[t, head]
+            if ring == 0:
+                continue
+
+            now = t % ring
+            for k in range(count):
+                slopes[head, now, k] = 0.0
+            if bounded != value:
+                continue
+            for j in range(len(z)):
+                pull[j] = 0.0
+            pull[base] = 1.0
+            for row in range(members[heads[head, 1]], members[heads[head + 1, 1]]):
+                effect = effects[row]
+                for k in range(bounds[row], bounds[row + 1]):
+                    slopes[head, now, k] = effect * z[sources[k]]
+                    pull[sources[k]] += effect * weights[k]
+            gain = 0.0
+            for q in range(heads[head, 2], heads[head + 1, 2]):
+                gain += loop_gains[q] * pull[loops[q, 0]]
+                if loops[q, 3]:  # the last loop from this head and lag
+                    other, lag = loops[q, 1], loops[q, 2]
+                    if lag <= ages[t]:
+                        then = now - lag if now >= lag else now - lag + ring
+                        _add(slopes[head, now], gain, slopes[other, then])
+                    gain = 0.0
+
+
+@kernel
+def _add(total: Array, gain: float, addend: Array) -> None:
+    for k in range(len(total)):
+        total[k] += gain * addend[k]

@@ -1,0 +1,115 @@
+"""Errors of drafts on a set of runs, and their normal equations, in bounded memory."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from engine.arrays import Array, chunks, readonly
+from engine.progress import Progress, Report, silent
+from engine.refine import kernels
+from engine.refine.draft import Draft
+from engine.refine.runs import Runs
+
+_CACHED_SLOPES = 100_000  # as many as stay in a core's cache
+
+
+class Simulation:
+    """Drafts of different targets, run together. Their free weights form one vector."""
+
+    def __init__(self, drafts: Sequence[Draft], runs: Runs, report: Report = silent) -> None:
+        self.drafts, self.runs, self.report = tuple(drafts), runs, report
+        self.weights = np.concatenate([draft.weights[draft.free] for draft in drafts])
+        self.targets = readonly(runs.table([(draft.target, 0) for draft in drafts]))
+        self._wiring = wire(drafts)
+        features = np.zeros((len(runs), self._wiring[0][-1, 0]))
+        for draft, base in zip(drafts, self._wiring[0][:, 0], strict=False):
+            features[:, base] = runs.lagged((draft.target, 1)) * draft.integrates
+            features[:, base + 1 : base + len(draft.features) + 2] = draft.table(runs)
+        self._features = readonly(features)
+        spreads = np.array([runs.values[draft.target].std() for draft in drafts])
+        self.importance = 1 / np.where(spreads > 1e-9, spreads, 1.0)
+        self._scored = slice(None) if runs.measured.all() else runs.measured
+        self._ages = {0: runs.positions}
+
+    def with_weights(self, weights: Array) -> tuple[Draft, ...]:
+        pieces = np.split(weights, np.cumsum([draft.size for draft in self.drafts])[:-1])
+        return tuple(map(Draft.with_weights, self.drafts, pieces))
+
+    def errors(self, weights: Array, horizon: int) -> Array:
+        """(measured rows, targets) over each target's spread, restarting every `horizon` rows."""
+        deviations, none = np.empty(self.targets.shape), np.empty((0, 0, 0))
+        for some in chunks(len(deviations), 1 + 10_000_000 // len(weights)):
+            self._run(weights, horizon, some, deviations, none)
+        with np.errstate(all="ignore"):
+            return deviations[self._scored] * -self.importance
+
+    def error(self, weights: Array, horizon: int) -> float:
+        """The root of the errors' mean square; infinite if the run diverges."""
+        errors = self.errors(weights, horizon).ravel()
+        with np.errstate(all="ignore"):
+            error = float(np.sqrt(errors @ errors / len(errors)))
+        return max(error, 1e-12) if error < 1e6 else np.inf
+
+    def normal_equations(self, weights: Array, horizon: int) -> tuple[Array, Array, float]:
+        """JᵀJ, Jᵀe and eᵀe, each over the number of errors."""
+        count, heads = len(weights), len(self.drafts)
+        longest = int(self._wiring[4][:, 2].max(initial=0))
+        ring = max(longest + 1, min(len(self.runs), max(256, _CACHED_SLOPES // (count * heads))))
+        deviations, slopes = np.empty(self.targets.shape), np.empty((heads, ring, count))
+        curvature, descent, squares = np.zeros((count, count)), np.zeros(count), 0.0
+        with np.errstate(all="ignore"):
+            for some in chunks(len(deviations), ring):
+                self._run(weights, horizon, some, deviations, slopes)
+                scored = slice(None) if isinstance(self._scored, slice) else self._scored[some]
+                for head, importance in enumerate(self.importance**2):
+                    jacobian = slopes[head, : some.stop - some.start][scored]
+                    deviation = deviations[some, head][scored]
+                    curvature += importance * (jacobian.T @ jacobian)
+                    descent -= importance * (deviation @ jacobian)
+                    squares += importance * (deviation @ deviation)
+        errors = heads * np.count_nonzero(self.runs.measured)
+        return curvature / errors, descent / errors, max(squares / errors, 1e-24)
+
+    def _run(
+        self, weights: Array, horizon: int, rows: slice, deviations: Array, slopes: Array
+    ) -> None:
+        self.report(Progress("Refining", 0))
+        if horizon not in self._ages:
+            self._ages[horizon] = readonly(self.runs.positions % horizon)
+        data = readonly(weights), self._features, self.targets, self._ages[horizon]
+        kernels.simulate(self._wiring, *data, rows.start, rows.stop, deviations, slopes)
+
+
+def wire(drafts: Sequence[Draft]) -> kernels.Wiring:
+    """How the kernel finds its way. Each draft is a head, whose features follow its base value.
+
+    heads: where each head's features, members and loops begin. members: where each member's rows
+    begin. bounds: where each row's weights begin. sources: each weight's feature. loops: a feature,
+    and the head and lag that feed back into it with `loop_gains`. limits: of each head.
+    """
+    head_of = {draft.target: head for head, draft in enumerate(drafts)}
+    heads, loops, gains, sources = [(0, 0, 0)], list[tuple[int, int, int, bool]](), [], []
+    for draft in drafts:
+        base = heads[-1][0]
+        sources.append(base + 1 + np.nonzero(draft.free)[2])
+        fed = [((draft.target, 1), base, 1.0)] if draft.integrates else []
+        for index, feature in enumerate(draft.features):
+            if feature.column in head_of:
+                fed += [(t, base + 1 + index, g / draft.spread[index]) for t, g in feature.gains]
+        fed.sort()
+        for place, (term, index, gain) in enumerate(fed, 1):
+            last = place == len(fed) or fed[place][0] != term
+            loops.append((index, head_of[term[0]], term[1], last))
+            gains.append(gain)
+        members = heads[-1][1] + len(draft.members)
+        heads.append((base + len(draft.features) + 2, members, len(loops)))
+    row_sizes = np.concatenate([[0], *(draft.free.sum(axis=2).ravel() for draft in drafts)])
+    return (
+        np.array(heads, np.int64),
+        np.cumsum([0, *(2 * size for draft in drafts for size in draft.members)], dtype=np.int64),
+        np.cumsum(row_sizes).astype(np.uint64),
+        np.concatenate(sources).astype(np.uint64),
+        np.array(loops, np.int64).reshape(-1, 4),
+        np.array(gains, float),
+        np.array([draft.limits for draft in drafts], float),
+    )
