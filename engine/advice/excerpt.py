@@ -82,5 +82,7 @@ def centred_sums(table: Array) -> Array:
 
 def unexplained(sums: Array, of: Sequence[int], by: Sequence[int]) -> Array:
     """The sums of products of the columns `of`, once the columns `by` are regressed out."""
-    cross = sums[np.ix_(by, of)]
-    return np.asarray(sums[np.ix_(of, of)] - cross.T @ np.linalg.solve(sums[np.ix_(by, by)], cross))
+    # Unlike a subtraction, the Cholesky factor keeps the result positive definite.
+    order = [*by, *of]
+    root = np.linalg.cholesky(sums[np.ix_(order, order)])[len(by) :, len(by) :]
+    return np.asarray(root @ root.T)

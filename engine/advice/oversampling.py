@@ -26,7 +26,7 @@ def _smooth_lags(part: Signals, column: int) -> int:
     Beyond it the growth is linear at most. White noise adds a constant, which differences remove.
     """
     longest = max((len(record.values) for record in part.training), default=0)
-    lags = [2**power for power in range(max(longest // 4, 1).bit_length())]
+    lags = [2**power for power in range((longest // 4).bit_length())]
     change = [_change(part, column, lag) for lag in lags]
     rises, smooth = np.diff(change), 0
     for lag, before, after in zip(lags[1:], rises, rises[1:], strict=False):

@@ -5,13 +5,15 @@ import time
 from collections import Counter, defaultdict
 
 import numpy as np
+from scipy import signal
 
 from engine.advice.dead_time import suggest_dead_times
 from engine.advice.findings import review
 from engine.advice.overview import advise
 from engine.advice.structure import complete_structure
 from engine.recipe import Recipe
-from tests.engine.advice.plants import random_case
+from engine.validation.correlation import residual_tests
+from tests.engine.advice.plants import EXCITATIONS, excite, random_case
 
 
 def dead_times(seeds, **case):
@@ -42,6 +44,42 @@ def flags(seeds):
         print(f"{group:>28}: {dict(count)}")
 
 
+def false_alarms(rng, runs=1000):
+    for samples in (100, 1000, 4000):
+        shares = []
+        for excitation in EXCITATIONS:
+            pairs = (
+                (rng.normal(size=samples), excite(rng, excitation, samples)) for _ in range(runs)
+            )
+            shares.append(f"{excitation} {np.mean([fails(*pair) for pair in pairs]):.1%}")
+        print(f"{samples:>16} samples: {', '.join(shares)}")
+
+
+def detection(rng, runs=100):
+    """A first-order ARX model is fitted to 1000 samples of each plant."""
+    plants = {
+        "right model": ([1, -0.8], lambda u: np.roll(u, 1)),
+        "second order": ([1, -1.0, 0.2], lambda u: np.roll(u, 1)),
+        "one more delay": ([1, -0.8], lambda u: np.roll(u, 2)),
+        "squared input": ([1, -0.8], lambda u: np.roll(u + 0.1 * u**2, 1)),
+    }
+    for name, (poles, drive) in plants.items():
+        shares = []
+        for excitation in ("white", "steps", "filtered"):
+            failures = 0
+            for _ in range(runs):
+                u = excite(rng, excitation, 1001)
+                y = signal.lfilter([1], poles, drive(u) + 0.3 * rng.normal(size=1001))
+                x = np.column_stack([y[:-1], u[:-1], np.ones(1000)])
+                failures += fails(y[1:] - x @ np.linalg.lstsq(x, y[1:])[0], u[1:])
+            shares.append(f"{excitation} {failures / runs:.0%}")
+        print(f"{name:>16}: {', '.join(shares)}")
+
+
+def fails(residuals, u):
+    return not residual_tests([residuals], [u[:, None]], ["u"], False).passed
+
+
 def speed():
     for samples in (4000, 1_000_000):
         signals = random_case(0, samples=samples)[0]
@@ -59,4 +97,8 @@ if __name__ == "__main__":
     dead_times(range(first, first + 96), dead_times=(41, 500), samples=4000)
     print("Findings")
     flags(range(first, first + 400))
+    print("White residuals that fail the residual tests")
+    false_alarms(np.random.default_rng(first))
+    print("Fitted models that fail them")
+    detection(np.random.default_rng(first))
     speed()

@@ -87,3 +87,9 @@ def test_validation_data_is_not_used(rng):
     signals = signals_of([u, lag_response(u, 6)])
     other = Record(np.column_stack([u, lag_response(u, 2)]), np.ones(1000, bool))
     assert first_lags(Signals(signals.channels, 1.0, signals.training, (other,))) == [6]
+
+
+@pytest.mark.parametrize("samples", range(500, 801, 25))
+def test_a_band_limited_input_does_not_upset_the_arithmetic(shared, samples):
+    log = np.loadtxt(shared / "benchmarks/robot_arm/train.csv", delimiter=",", skiprows=1)
+    assert first_lags(signals_of(log[:samples, 1:].T))[0] <= 1
