@@ -166,14 +166,12 @@ def _fixed(
 ) -> Schedule | None:
     """Tuned at evenly spaced outputs, and then also wherever it turns out to be too bold."""
     chosen = _spread(sites, 9, [1, math.inf])
-    for _ in range(5):
-        if not (gains := best_gains([sites[index].plant for index in chosen], goal, tick)):
-            return None
+    while gains := best_gains([sites[index].plant for index in chosen], goal, tick):
         peaks = _peaks(sites, rows, [gains] * len(rows), goal)
-        if max(peaks) <= 1.005 * goal.tuning.peak:
-            break
+        if max(peaks) <= 1.005 * goal.tuning.peak or np.argmax(peaks) in chosen:
+            return _schedule(sites, rows, [gains] * len(rows), goal, tick)
         chosen.append(int(np.argmax(peaks)))
-    return _schedule(sites, rows, [gains] * len(rows), goal, tick)
+    return None
 
 
 def _peaks(sites: list[Site], rows: list[int], gains: list[Gains], goal: Goal) -> list[float]:

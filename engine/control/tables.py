@@ -1,0 +1,63 @@
+"""A controller and its trial in words and tables, for the window, the exports and the report."""
+
+import math
+
+from engine.control.controller import Controller, Schedule
+from engine.control.trial import SETTLED, Trial
+from engine.data.signals import Channel
+from engine.tables import Cell, Table
+
+
+def describe(controller: Controller) -> list[str]:
+    """The controller's form, in enough detail to enter it into a PLC."""
+    tuning, (low, high) = controller.tuning, controller.limits
+    derivative = " - Td dy/dt" if tuning.form == "pid" else ""
+    lines = [
+        f"Standard (ISA) form: u = Kp (b r - y + integral(r - y) / Ti{derivative})"
+        + (f", the derivative filtered by Td/{tuning.derivative_filter:g}." if derivative else "."),
+        f"Sampled every {controller.sample_time:g} s. Gains are interpolated by the "
+        f"{tuning.schedule_on}. u is limited to {low:.4g} to {high:.4g}"
+        f" {controller.input.unit}".rstrip()
+        + ", with anti-windup.",
+    ]
+    if tuning.feed_forward != "none":
+        source = "an inverse model" if controller.inverse else "the static curve"
+        lines.append(
+            f"Feed-forward is from {source}; the feedback sees the set point "
+            f"{controller.reference_delay * controller.sample_time:g} s later."
+        )
+    return lines
+
+
+def gain_table(controller: Controller, schedule: Schedule | None = None) -> Table:
+    """Of the scheduled controller, unless the fixed one's `schedule` is given."""
+    u, y = controller.input, controller.output
+    unit = f"({u.unit})" if "/" in u.unit and y.unit else u.unit
+    per = f"({y.unit})" if "/" in y.unit else y.unit
+    kp = Channel("Kp", f"{unit or 1}/{per}" if per else unit).label
+    header = (y.label, u.label, kp, "Ti [s]", "Td [s]", "b")
+    header += ("Gain margin", "Phase margin [°]", "Delay margin [s]", "Peak", "Response [s]")
+    rows = tuple(
+        (p.output, p.input, *vars(p.gains).values(), *_bounded(*vars(p.margins).values()))
+        for p in (schedule or controller.schedule).points
+    )
+    return Table("Fixed gains" if schedule else "Gain table", header, rows)
+
+
+def score_table(controller: Controller, trial: Trial) -> Table:
+    unit = controller.output.unit
+    area = f"{unit}·s" if unit else "s"
+    header = ("Controller", "Overshoot [%]", f"Settling to {SETTLED:.0%} [s]")
+    header += (Channel("Load peak", unit).label,)
+    header += tuple(f"{what} [{area}]" for what in ("IAE, steps", "IAE, loads", "IAE"))
+    rows: list[tuple[Cell, ...]] = []
+    for name, run in (("Scheduled", trial.scheduled), ("Best fixed", trial.fixed)):
+        if run:
+            overshoot, settling, *errors = vars(run.scores).values()
+            settled = settling if math.isfinite(settling) else "not settled"
+            rows.append((name, overshoot, settled, *errors, run.scores.error))
+    return Table("Closed loop on the model", header, tuple(rows))
+
+
+def _bounded(*figures: float) -> list[Cell]:
+    return [figure if math.isfinite(figure) else "∞" for figure in figures]

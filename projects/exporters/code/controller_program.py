@@ -1,0 +1,111 @@
+"""What a controller computes at each sample: the law in `engine.control.law`."""
+
+from textwrap import indent
+
+from engine.control.controller import Controller
+from projects.exporters.code import model_program
+from projects.exporters.code.program import Program, block
+
+
+def controller_program(controller: Controller) -> Program:
+    program, tuning = Program(), controller.tuning
+    names = ("OUTPUT", "INPUT", "KP", "TI", "TD", "WEIGHT")
+    for name, column in zip(names, controller.schedule.table.T, strict=True):
+        program.constant(f"{name}_TABLE", column)
+    program.constant("SAMPLE_TIME", float(controller.sample_time))
+    program.constant("FILTER_RATIO", float(tuning.derivative_filter))
+    program.constant("LOWEST", float(controller.limits[0]))
+    program.constant("HIGHEST", float(controller.limits[1]))
+    kept = ("accumulated", "demand", "rate", "ahead", "last_aim", "last_measured")
+    program.state |= dict.fromkeys(kept, ())
+    start_ahead, step_ahead = _feed_forward(program, controller)
+    level = "inputs[1]" if tuning.schedule_on == "measurement" else "aim"
+    law = block(
+        step_ahead,
+        '"Look the gains up."',
+        _look_up(controller, level, kp="KP", ti="TI", td="TD", weight="WEIGHT"),
+        f"""
+        deviation = aim - inputs[1]
+        asked = aim - last_aim
+        risen = inputs[1] - last_measured{" - asked" if controller.inverse else ""}
+        rate = (td / FILTER_RATIO * rate + risen) / (td / FILTER_RATIO + SAMPLE_TIME)
+        accumulated += kp * (SAMPLE_TIME / ti * deviation - (1.0 - weight) * asked)
+        demand = accumulated + kp * (deviation - td * rate) + ahead
+        actuator = min(max(demand, LOWEST), HIGHEST)
+        "Anti-windup."
+        excess = min(SAMPLE_TIME / ti, 1.0) * (actuator - demand)
+        accumulated += excess
+        demand += excess
+        last_aim = aim
+        last_measured = inputs[1]
+        """,
+    )
+    program.routines = {
+        "init": block(
+            "aim = inputs[0]",
+            start_ahead,
+            _look_up(controller, level, kp="KP"),
+            """
+            accumulated = known[0] - kp * (aim - inputs[1]) - ahead
+            demand = known[0]
+            rate = 0.0
+            last_aim = aim
+            last_measured = inputs[1]
+            """,
+        ),
+        "step": block(
+            '"While a signal is not a number, the actuator is held."',
+            "if abs(inputs[0] - inputs[1]) < 1e300:\n" + indent(law, "    "),
+            "outputs[0] = min(max(demand, LOWEST), HIGHEST)",
+        ),
+        "correct": "accumulated += known[0] - demand\ndemand = known[0]",
+    }
+    return program
+
+
+def _feed_forward(program: Program, controller: Controller) -> tuple[str, str]:
+    """Source for the start and for each step, which sets `ahead` and the feedback's `aim`."""
+    start, step = "ahead = 0.0", "aim = inputs[0]"
+    if inverse := controller.inverse:
+        program.state["planned"] = ()
+        program.constant("PLANNING_LAG", float(controller.reference_lag))
+        start = block(
+            model_program.start(program, inverse, ["aim"], ["known[0]"]),
+            "planned = aim\nahead = known[0]",
+        )
+        step = block(
+            '"Feed-forward: an inverse model follows the smoothed set point."',
+            "planned += SAMPLE_TIME / (SAMPLE_TIME + PLANNING_LAG) * (inputs[0] - planned)",
+            model_program.advance(program, inverse, ["planned"], ["proposed"]),
+            "if diverged < 0.5:\n    ahead = min(max(proposed, LOWEST), HIGHEST)",
+            "aim = planned",
+        )
+    elif controller.tuning.feed_forward == "static":
+        start = _look_up(controller, "aim", ahead="INPUT")
+        step = block(step, '"Feed-forward: the input that holds the set point."', start)
+    if delay := controller.reference_delay:
+        program.state["waiting"] = (delay + 1, 1)
+        start = block(start, f"for i in range({delay + 1}):\n    waiting[i, 0] = aim")
+        step = block(
+            step,
+            '"The feedback sees the set point once the plant can have answered."',
+            f"age(waiting)\nwaiting[0, 0] = aim\naim = waiting[{delay}, 0]",
+        )
+    return start, step
+
+
+def _look_up(controller: Controller, level: str, **tables: str) -> str:
+    return block(
+        f"""
+        row = 0
+        for i in range({len(controller.schedule.points) - 1}):
+            if {level} >= OUTPUT_TABLE[i]:
+                row = i
+        between = ({level} - OUTPUT_TABLE[row]) / (OUTPUT_TABLE[row + 1] - OUTPUT_TABLE[row])
+        between = min(max(between, 0.0), 1.0)
+        """,
+        *(
+            f"{name} = (1.0 - between) * {table}_TABLE[row] + between * {table}_TABLE[row + 1]"
+            for name, table in tables.items()
+        ),
+    )

@@ -1,0 +1,97 @@
+"""A model as CSV: its coefficients in engineering units, and its linearizations."""
+
+from collections.abc import Iterator
+from itertools import product
+
+from engine.arrays import Array
+from engine.data.signals import Signals
+from engine.data.structure import term_label
+from engine.dynamics.curve import static_curve
+from engine.dynamics.pair import Pair
+from engine.forms import Network
+from engine.model import Model, Predictor
+from engine.tables import Cell
+from projects.exporters.code.model_program import exportable_form
+from projects.exporters.spreadsheet import delimited
+
+Row = dict[str, Cell]
+
+LEGEND = (
+    "Each row of coefficients is its constant plus the sum of each column times its heading.",
+    "Gated models: within a member, the gate rows are scores. A soft gate blends the experts by",
+    "the softmax of the scores, and a hard gate picks the largest. An expert adds 'weight' times",
+    "the tanh of each of its hidden rows. The estimate is the mean over the members.",
+    "Networks: every layer but the last is followed by tanh.",
+    "'lowest' and 'highest' rows, if there are any, limit the estimate.",
+    "Each linearization is z^-delay (b0 + b1/z + ...) / (1 + a1/z + ...).",
+)
+
+
+def coefficients(model: Model) -> str:
+    return _csv([row for predictor in model.predictors for row in _rows(model, predictor)])
+
+
+def linearizations(model: Model, signals: Signals | None) -> str:
+    rows: list[Row] = []
+    for driver, target in product(model.drivers, model.targets):
+        for point in static_curve(model, Pair.of(model, driver, target), signals).found:
+            transfer, labels = point.transfer, (f"at {c.label}" for c in model.channels)
+            rows.append(
+                {"from": model.channels[driver].name, "to": model.channels[target].name}
+                | dict(zip(labels, point.values.tolist(), strict=True))
+                | {
+                    "supported by data": int(point.supported),
+                    "stable": int(transfer.stable),
+                    "gain": transfer.gain,
+                    "time constant [s]": transfer.dominant_time_constant,
+                    "delay [samples]": transfer.delay,
+                }
+                | {f"b{n}": value for n, value in enumerate(transfer.numerator.tolist())}
+                | {f"a{n}": value for n, value in enumerate(transfer.denominator.tolist()) if n}
+            )
+    return _csv(rows or [{"note": "The model has no equilibrium."}])
+
+
+def _csv(rows: list[Row]) -> str:
+    header = list(dict.fromkeys(key for row in rows for key in row))
+    return delimited([header, *([row.get(key, "") for key in header] for row in rows)])
+
+
+def _rows(model: Model, predictor: Predictor) -> Iterator[Row]:
+    form, centre, spread = exportable_form(predictor), model.scaling.centre, model.scaling.spread
+    columns = [column for column, _ in predictor.terms]
+    labels = [term_label(model.channels, term) for term in predictor.terms]
+    size, middle = float(spread[predictor.target]), float(centre[predictor.target])
+
+    def row(part: str, place: Row, scaled: Array, last: bool, first: bool = True) -> Row:
+        """`first` rows take the regressors and `last` ones give the estimate, so are unscaled."""
+        slopes, constant = scaled[:-1], float(scaled[-1])
+        if first:
+            slopes = slopes / spread[columns]
+            constant -= float(slopes @ centre[columns])
+        if last:
+            slopes, constant = slopes * size, constant * size + middle
+        names = labels if first else [f"neuron {n}" for n in range(1, len(scaled))]
+        start: Row = {"estimates": model.channels[predictor.target].name, "part": part}
+        return (
+            start | place | {"constant": constant} | dict(zip(names, slopes.tolist(), strict=True))
+        )
+
+    if isinstance(form, Network):
+        for depth, layer in enumerate(form.layers, 1):
+            for unit, weights in enumerate(layer, 1):
+                last = depth == len(form.layers)
+                yield row(f"layer {depth}", {"unit": unit}, weights, last, depth == 1)
+    else:
+        for member, units in enumerate(form.member_slices, 1):
+            for unit in range(units.start, units.stop):
+                place: Row = {"member": member, "unit": unit - units.start + 1}
+                yield row("expert", place, form.experts[unit], True)
+                yield row("hard gate" if form.hard else "soft gate", place, form.gate[unit], False)
+                if form.hidden is not None and form.outer is not None:
+                    for neuron, weight in zip(form.hidden[unit], form.outer[unit], strict=True):
+                        yield row("hidden", place, neuron, False) | {"weight": float(weight) * size}
+    for part, limit in zip(("lowest", "highest"), predictor.limits, strict=True):
+        if abs(limit) < float("inf"):
+            name = model.channels[predictor.target].name
+            yield {"estimates": name, "part": part, "constant": float(limit) * size + middle}

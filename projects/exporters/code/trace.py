@@ -1,0 +1,58 @@
+"""Reference traces. They are generated, so that an export never gives a user's log away."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from engine.arrays import Array
+from engine.control.controller import Controller
+from engine.control.law import replay
+from engine.data.scaling import Scaling
+from engine.errors import Problem
+from engine.model import Model
+from engine.plants.excitation import random_steps
+
+_SAMPLES, _HOLDS = 300, (10, 40)
+
+
+@dataclass(frozen=True, eq=False)
+class Trace:
+    inputs: Array  # (samples, channels)
+    outputs: Array  # the first row is the initial condition
+    scale: Array  # of each output
+
+    @property
+    def tolerance(self) -> Array:
+        size = np.maximum(self.scale, np.ptp(self.outputs, axis=0))
+        return np.asarray(1e-9 * size + 8 * np.spacing(abs(self.outputs).max(axis=0)))
+
+
+def model_trace(model: Model) -> Trace:
+    rng, scaling = np.random.default_rng(0), model.scaling
+    samples = _SAMPLES + model.memory + model.lead
+    values = np.tile((scaling.low + scaling.high) / 2, (samples, 1))
+    for c in model.drivers:
+        values[:, c] = random_steps(rng, samples, scaling.low[c], scaling.high[c], _HOLDS)
+    values = values[: _repeatable_samples(model, scaling.apply(values))]
+    if len(values) < 2:
+        raise Problem("The model diverges at its first step, so an export could not be checked.")
+    return Trace(values[:, model.drivers], model.simulate(values, 1), scaling.spread[model.targets])
+
+
+def _repeatable_samples(model: Model, scaled: Array) -> int:
+    """An unstable model magnifies rounding, so its trace must end before compilers disagree."""
+    ones = np.ones(len(model.channels))
+    unscaled = replace(model, scaling=Scaling(0 * ones, ones, -ones, ones))
+    apart = abs(unscaled.simulate(scaled + 1e-12, 1) - unscaled.simulate(scaled, 1)).max(axis=1)
+    return int(np.append(apart < 1e-8, False).argmin())
+
+
+def controller_trace(controller: Controller) -> Trace:
+    """Set-point steps over the whole table, and a noisy measurement that follows them."""
+    rng, table = np.random.default_rng(0), controller.schedule.table
+    samples, span = _SAMPLES + controller.reference_delay, np.ptp(table[:, 0])
+    setpoints = random_steps(rng, samples, table[0, 0], table[-1, 0], _HOLDS)
+    following = np.convolve(np.pad(setpoints, (4, 0), "edge"), np.full(5, 0.2), "valid")
+    inputs = np.column_stack([setpoints, following + rng.normal(0, 0.002 * span, samples)])
+    actuator = replay(controller, inputs, float(np.interp(setpoints[0], *table.T[:2])))
+    return Trace(inputs, actuator[:, None], np.diff(controller.limits))

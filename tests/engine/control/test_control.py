@@ -1,0 +1,241 @@
+import math
+from dataclasses import replace
+from functools import cache
+from itertools import product
+
+import numpy as np
+import pytest
+from scipy.signal import lfilter
+
+from engine.control.controller import Gains
+from engine.control.law import Law, replay
+from engine.control.loops import Loops, margins, pid_response
+from engine.control.optimum import Goal, best_gains
+from engine.control.options import Tuning
+from engine.control.tables import gain_table, score_table
+from engine.control.trial import Scenario, TrialOptions, close_loop, score, try_on, try_on_model
+from engine.control.tuning import tune
+from engine.dynamics.pair import Pair
+from engine.dynamics.transfer import Transfer
+from engine.errors import Problem, Stopped
+from engine.forms import Network
+from engine.model import Fitted, Predictor
+from tests.engine.dynamics import models, truth
+
+
+@cache
+def exchanger(inverse=False):
+    return models.exchanger("mlp", inverse, hidden=6)
+
+
+@cache
+def tuned(**options):
+    model, signals = exchanger()
+    return tune(model, Pair.of(model), Tuning(**options), signals, exchanger(True)[0])
+
+
+def tuned_for(model, inverse=None, **options):
+    return tune(model, Pair.of(model), Tuning(points=2, **options), inverse=inverse)
+
+
+def pid_fraction(gains, h=1.0):
+    lag = gains.td / 8
+    change, smoothing = np.array([1.0, -1]), np.array([lag + h, -lag])
+    below = np.convolve(change, smoothing)
+    above = below + np.append(h / gains.ti * smoothing, 0) + gains.td * np.convolve(change, change)
+    return gains.kp * above, below
+
+
+@pytest.mark.filterwarnings("ignore:stability_margins")
+def test_margins_agree_with_python_control_on_the_polynomials():
+    import control
+
+    plant, gains = truth.exchanger_transfer(0.3), Gains(-0.05, 15, 2)
+    loop = control.tf(plant.numerator, [*plant.denominator, 0], 1) * control.tf(
+        *pid_fraction(gains), 1
+    )
+    factor, phase, distance, _, crossover, _ = control.stability_margins(loop)
+    found = margins(plant, gains, 8)
+    expected = factor, phase, math.radians(phase) / crossover, 1 / distance, 1 / crossover
+    assert tuple(vars(found).values()) == pytest.approx(expected, rel=2e-3)
+
+
+def test_the_gain_margin_at_the_nyquist_frequency_is_found():
+    plant = Transfer(np.array([0.2]), np.array([1, -0.9]), 1, 1.0)
+    assert margins(plant, Gains(2, 10), 8).gain == pytest.approx(1.9 / (0.2 * 2 * 1.05))
+
+
+def test_stability_agrees_with_the_closed_loops_roots():
+    rng, verdicts = np.random.default_rng(0), []
+    for _ in range(150):
+        plant = Transfer(
+            rng.normal(0, 0.2, 2), np.poly(rng.uniform(0, 1.1, 2)), rng.integers(1, 9), 1.0
+        )
+        gains = Gains(rng.normal(0, 0.6), rng.uniform(2, 40), rng.uniform(0, 2))
+        above, below = pid_fraction(gains)
+        late = np.pad(np.convolve(plant.numerator, above), (plant.delay, 0))
+        closed = np.polynomial.polynomial.polyadd(np.convolve(plant.denominator, below), late)
+        verdicts.append(abs(np.roots(closed)).max() < 1)
+        assert Loops([plant], 8).stable(gains) == verdicts[-1]
+    assert 10 < sum(verdicts) < 140
+
+
+def test_the_law_is_the_pid_that_was_analysed():
+    controller = tuned_for(models.lag(delay=4, sample_time=0.2), form="pid")
+    gains, y = controller.schedule.points[0].gains, np.append(0, np.sin(np.arange(40)) / 100)
+    above, below = pid_fraction(gains, 0.2)
+    moves = replay(controller, np.column_stack([0 * y, y]), 0.0)
+    assert moves == pytest.approx(-lfilter(above, below, y), abs=1e-6)
+    z = np.exp(0.3j)
+    assert pid_response(gains, 8, 0.2, 0.3) == pytest.approx(
+        np.polyval(above, z) / np.polyval(below, z)
+    )
+
+
+def test_no_fixed_pid_on_a_grid_beats_the_optimum():
+    plants = [truth.exchanger_transfer(flow) for flow in (0.15, 0.4, 0.9)]
+    best = best_gains(plants, Goal(Tuning(form="pid"), 0.0, 1.0, math.inf), lambda: None)
+    loops = Loops(plants, 8)
+
+    def load_error(gains):
+        total, (above, below) = 0, pid_fraction(gains)
+        for plant in plants:
+            late = np.pad(plant.numerator, (plant.delay, 0))
+            closed = np.pad(np.convolve(plant.denominator, below), (0, 1)) + np.convolve(
+                late, above
+            )
+            total += abs(lfilter(np.convolve(late, below), closed, np.ones(1500))).sum()
+        return total
+
+    grid = product(-np.linspace(0.02, 0.05, 13), np.linspace(5, 20, 9), np.linspace(0, 4, 6))
+    robust = [gains for at in grid if loops.peak(gains := Gains(*at)) <= 1.6]
+    assert loops.peak(best) == pytest.approx(1.6)
+    assert load_error(best) <= min(map(load_error, robust))
+
+
+@pytest.mark.parametrize("form", ["pi", "pid"])
+def test_the_schedule_is_as_robust_as_asked_and_beats_the_fixed_gains_on_the_true_plant(form):
+    controller = tuned(form=form)
+    assert controller.schedule.worst_peak < 1.6 * 1.03
+    assert controller.fixed.worst_peak == pytest.approx(controller.schedule.worst_peak, rel=0.01)
+    for point in controller.schedule.points:
+        plant = truth.exchanger_transfer(point.input)
+        assert Loops([plant], 8).peak(point.gains) == pytest.approx(1.6, rel=0.05)
+    trial = try_on(controller, truth.exchanger_at_rest, TrialOptions())
+    assert trial.scheduled.scores.error < 0.8 * trial.fixed.scores.error
+    assert len(gain_table(controller).rows) == 7
+    assert len(score_table(controller, trial).rows) == 2
+
+
+def test_the_chosen_speed_holds_at_every_point():
+    speeds = [point.margins.response_time for point in tuned(response_time=25).schedule.points]
+    assert speeds == pytest.approx([25] * 7, rel=0.01)
+
+
+@pytest.mark.parametrize(
+    ("model", "peak"),
+    [
+        (models.integrator(), 1.6),
+        (models.lag(0.99, delay=150), 1.6),
+        (models.lag(0.0, delay=10), 1.6),
+        (models.lag(delay=0), 1.6),
+        (models.lag(0.999), 1.6),
+        (models.lag(1.03, gain=0.8), 2),
+        (models.coupled(), 1.6),
+    ],
+    ids=["integrator", "dead time", "pure delay", "feedthrough", "slow", "unstable", "coupled"],
+)
+def test_difficult_plants_settle(model, peak):
+    controller = tuned_for(model, peak=peak)
+    run = try_on_model(controller, model, TrialOptions(levels=3)).scheduled
+    assert controller.schedule.worst_peak <= peak + 1e-6
+    assert run.scores.settling_time < math.inf
+    assert run.scores.overshoot < 25
+    assert abs(run.actuator).max() <= 1
+
+
+def test_units_only_scale_the_gains():
+    plain = tuned_for(models.lag(delay=3)).schedule.points[0].gains
+    model = models.rescaled(models.lag(delay=3, sample_time=1e-4), [1e-9, 1e9], [0, 7e9])
+    gains = tuned_for(model).schedule.points[0].gains
+    assert (gains.kp * 1e18, gains.ti * 1e4) == pytest.approx((plain.kp, plain.ti), rel=0.01)
+
+
+def test_taking_over_and_moving_along_the_schedule_make_no_bump():
+    controller = tuned(form="pi")
+    assert Law(controller, 60, 59.9, 0.33).step(60, 59.9) == pytest.approx(0.33, abs=1e-3)
+    unweighted = tuple(
+        replace(p, gains=replace(p.gains, weight=1.0)) for p in controller.schedule.points
+    )
+    controller = replace(controller, schedule=replace(controller.schedule, points=unweighted))
+    sweep = np.linspace(30, 90, 50)
+    assert replay(controller, np.column_stack([sweep, sweep]), 0.5) == pytest.approx(0.5)
+
+
+def test_a_long_saturation_does_not_wind_up():
+    setpoints = np.repeat([60.0, 110.0, 60.0], [10, 500, 500])
+    scenario = Scenario(10, 500, setpoints, 0 * setpoints)
+    controller = tuned(form="pi")
+    run = close_loop(controller, *truth.exchanger_at_rest(60), scenario)
+    assert run.actuator[509] == controller.limits[0] < run.actuator[510]
+    assert abs(run.outputs[570:] - 60).max() < 1
+
+
+def test_scores_of_a_known_response():
+    setpoints = np.repeat([0.0, 2.0, 2.0], [1, 4, 4])
+    outputs = np.array([0, 0, 2.5, 2.05, 2, 2, 1.7, 2, 2])
+    found = score(Scenario(1, 4, setpoints, 0 * setpoints), outputs, 0.5)
+    assert tuple(vars(found).values()) == pytest.approx((25, 1, 0.3, 1.275, 0.15))
+
+
+@pytest.mark.parametrize("kind", ["static", "inverse"])
+def test_feed_forward_speeds_up_a_cautious_loop(kind):
+    def step_error(controller):
+        options = TrialOptions(load=0, hold=400)
+        return try_on(controller, truth.exchanger_at_rest, options).scheduled.scores.step_error
+
+    cautious = {"response_time": 50, "points": 4}
+    assert step_error(tuned(feed_forward=kind, **cautious)) < 0.8 * step_error(tuned(**cautious))
+
+
+@pytest.mark.parametrize(
+    ("coefficients", "words"),
+    [({(1, -1): 1.0, (0, 1): -1.2}, "is unstable"), ({(1, -1): 0.9}, "misses by")],
+)
+def test_a_bad_inverse_model_is_refused(coefficients, words):
+    inverse = models.model_of(models.affine(0, coefficients))
+    with pytest.raises(Problem, match=words):
+        tuned_for(models.lag(), inverse, feed_forward="inverse")
+
+
+def test_a_curve_that_turns_is_controlled_on_its_longer_side():
+    hump = Network((np.array([[2.0, 0, 0.2], [2.0, 0, -1.8]]), np.array([[0.5, -0.5, 0]])))
+    controller = tuned_for(models.model_of(Predictor(1, ((0, 2), (1, 1)), Fitted(hump))))
+    assert "changes sign" in controller.notes[0]
+    assert controller.schedule.table[:, 1].max() < 0.41
+
+
+@pytest.mark.parametrize(
+    ("model", "options", "words"),
+    [
+        (models.model_of(models.affine(0, {(1, 0): 1.0})), {}, "forward model"),
+        (models.model_of(models.affine(1, {(0, 1): 0.0})), {}, "no useful slope"),
+        (models.lag(1.5, gain=0.5, delay=5), {}, "No PI controller"),
+        (models.lag(), {"lowest": "2", "highest": "1"}, "must be below"),
+        (models.lag(), {"lowest": "shut"}, "number or auto"),
+        (models.lag(), {"lowest": "5", "highest": "6"}, "Widen"),
+        (models.lag(), {"feed_forward": "inverse"}, "Train one"),
+    ],
+)
+def test_problems_name_their_cause(model, options, words):
+    with pytest.raises(Problem, match=words):
+        tuned_for(model, **options)
+
+
+def test_tuning_can_be_stopped():
+    def stop(progress):
+        if progress.stage == "Tuning":
+            raise Stopped
+
+    with pytest.raises(Stopped):
+        tune(models.lag(), Pair.of(models.lag()), Tuning(), report=stop)
