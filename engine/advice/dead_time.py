@@ -7,11 +7,11 @@ import numpy as np
 
 from engine import progress
 from engine.advice.excerpt import excerpt
-from engine.advice.feedback import fed_back, opposed_at_once
+from engine.advice.feedback import opposed_at_once, reacts_to_outputs
 from engine.advice.onset import onset_evidence
 from engine.arrays import Array, Frozen, Indices
 from engine.data.signals import Record, Signals
-from engine.progress import Report, silent
+from engine.progress import Progress, Report, silent
 
 DECISIVE = 6.0  # in log likelihood
 COARSE_SAMPLES = 250
@@ -48,11 +48,11 @@ def suggest_dead_times(signals: Signals, report: Report = silent) -> tuple[DeadT
     if not signals.inputs or not signals.outputs:
         return ()
     part = excerpt(signals)
-    # A controller's output follows the measurement of the same instant, which is no response.
-    first = [
-        int(likely or opposed_at_once(part, column))
-        for column, likely in zip(part.inputs, fed_back(part), strict=True)
-    ]
+    first = []
+    for column in part.inputs:
+        report(Progress("Looking for feedback", 0))
+        # A controller's output follows the measurement of the same instant, which is no response.
+        first.append(int(reacts_to_outputs(part, column) or opposed_at_once(part, column)))
     stages = [progress.part(report, stage / 4, (stage + 1) / 4) for stage in range(4)]
     found = _search(part, first, [0] * len(first), stages[0])
     if all(d.clear and d.first_lag < len(d.lags) / 2 for d in found):

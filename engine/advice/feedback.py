@@ -13,13 +13,15 @@ LEAST_F = 8.0
 
 
 def fed_back(part: Signals) -> tuple[bool, ...]:
-    """For each input of an `excerpt`: do past outputs predict it better than past inputs alone?"""
-    inputs, outputs = _past(part)
-    return tuple(
-        bool(inputs)
-        and _follows_outputs(lag_table(part.training, [*inputs, *outputs, (c, 0)]), len(inputs))
-        for c in part.inputs
-    )
+    """For each input of an `excerpt`, whether feedback is likely."""
+    return tuple(reacts_to_outputs(part, column) for column in part.inputs)
+
+
+def reacts_to_outputs(part: Signals, column: int) -> bool:
+    """Whether past outputs predict an input of an `excerpt` better than past inputs alone do."""
+    inputs, outputs = _past(part, column)
+    terms = [*inputs, *outputs, (column, 0)]
+    return bool(inputs) and _follows_outputs(lag_table(part.training, terms), len(inputs))
 
 
 def opposed_at_once(part: Signals, column: int) -> bool:
@@ -27,7 +29,7 @@ def opposed_at_once(part: Signals, column: int) -> bool:
 
     A proportional controller answers white sensor noise that way, and leaves no other trace.
     """
-    inputs, outputs = _past(part)
+    inputs, outputs = _past(part, column)
     if not inputs:
         return False
     terms, count = [*inputs, *outputs, (column, 0)], len(inputs) + len(outputs) + 1
@@ -41,12 +43,13 @@ def opposed_at_once(part: Signals, column: int) -> bool:
     return bool(linked.any() and np.all(((weights[-1] * gains < 0) & (shares < 0.5))[linked]))
 
 
-def _past(part: Signals) -> tuple[list[Term], list[Term]]:
+def _past(part: Signals, column: int) -> tuple[list[Term], list[Term]]:
     """Past inputs and past outputs. There are no inputs if the records are too short."""
     depth = min(INPUT_LAGS, rows_left(part.training, INPUT_LAGS) // (8 * len(part.channels)))
     lags = range(1, depth + 1 if depth >= OUTPUT_LAGS else 0)
+    others = lags[: max(2, 3 * INPUT_LAGS // len(part.inputs))]  # keeps many inputs affordable
     return (
-        [(c, lag) for c in part.inputs for lag in lags],
+        [(c, lag) for c in part.inputs for lag in (lags if c == column else others)],
         [(c, lag) for c in part.outputs for lag in range(1, OUTPUT_LAGS + 1)],
     )
 

@@ -8,7 +8,7 @@ import numpy as np
 from engine.advice.dead_time import DeadTime, suggest_dead_times
 from engine.advice.excerpt import excerpt, varies
 from engine.advice.faults import clipped_limits, frozen_samples
-from engine.advice.feedback import fed_back
+from engine.advice.feedback import reacts_to_outputs
 from engine.advice.oversampling import decimation_factor
 from engine.arrays import Array
 from engine.data.signals import Record, Signals
@@ -34,7 +34,7 @@ def review(
         return (Finding("empty", "", "No samples are marked for training. Mark a training range."),)
     findings: list[Finding] = []
     for column in range(len(signals.channels)):
-        report(Progress("Reviewing the data", column / len(signals.channels)))
+        report(Progress("Reviewing the data", 0.5 * column / len(signals.channels)))
         findings += _channel_findings(signals, column)
     constant = {finding.channel for finding in findings if finding.kind == "constant"}
     part = excerpt(signals)
@@ -43,7 +43,7 @@ def review(
         for column, response in zip(signals.inputs, responses, strict=True):
             if response.channel not in constant and (why := _weakness(part, column, response)):
                 findings.append(Finding("excitation", response.channel, why))
-    return (*findings, *_feedback(part), *_oversampling(part))
+    return (*findings, *_feedback(part, report), *_oversampling(part))
 
 
 def _column(records: Sequence[Record], column: int) -> list[Array]:
@@ -125,9 +125,10 @@ def _one_tone(values: Array) -> bool:
     return len(values) >= 50 and bool(power[max(0, peak - 2) : peak + 3].sum() > 0.98 * power.sum())
 
 
-def _feedback(part: Signals) -> Iterator[Finding]:
-    for column, likely in zip(part.inputs, fed_back(part), strict=True):
-        if likely:
+def _feedback(part: Signals, report: Report) -> Iterator[Finding]:
+    for column in part.inputs:
+        report(Progress("Looking for feedback", 0.5 + 0.5 * column / len(part.inputs)))
+        if reacts_to_outputs(part, column):
             name = part.channels[column].name
             yield Finding(
                 "feedback",

@@ -11,7 +11,7 @@ from engine.progress import Progress, Report, silent
 
 MOST_LAG = 20
 FEWEST_SAMPLES = 20
-FALSE_ALARMS = 0.08  # split between all checks; they overlap, which leaves about 5% in total
+FALSE_ALARMS = 0.06  # split between all checks; they overlap, which leaves about 5% in total
 SLIGHT = 0.1
 
 # By kind of test: its title, its symbol, what a failure means and what may help.

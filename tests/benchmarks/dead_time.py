@@ -90,7 +90,7 @@ def speed():
 
 
 if __name__ == "__main__":
-    first = int(sys.argv[1]) if len(sys.argv) > 1 else 100_000
+    first = int(sys.argv[1]) if len(sys.argv) > 1 else 200_000
     print("Dead times of 0 to 40 samples")
     dead_times(range(first, first + 800))
     print("Dead times of 41 to 500 samples")
