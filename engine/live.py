@@ -6,9 +6,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from engine.arrays import Array, Frozen, thinned
-from engine.data.regression import Regression
+from engine.data.regression import Regression, build_regression
+from engine.data.signals import Signals
 from engine.forms import Gated
-from engine.model import Fitted
+from engine.model import Fitted, Model
 from engine.quantizers.codebook import Codebook
 
 VIEW_ROWS = 1500
@@ -39,6 +40,13 @@ class LiveView(Frozen):
     shares: Array | None  # (rows, experts) along the training rows, for a soft gate
     candidates: tuple[Candidate, ...]
 
+    def along(self, scaled: Array, axis: int) -> Array:
+        """A column in engineering units; -1 and -2 are the first two principal components."""
+        if axis < 0:
+            return (scaled - self.cloud.mean(axis=0)) @ self.axes[:, -1 - axis]
+        column: Array = scaled[:, axis] * self.spread[axis] + self.centre[axis]
+        return column
+
 
 def live_view(data: Regression, fitted: Fitted, candidates: tuple[Candidate, ...] = ()) -> LiveView:
     some = data.thinned(VIEW_ROWS)
@@ -64,3 +72,12 @@ def live_view(data: Regression, fitted: Fitted, candidates: tuple[Candidate, ...
         shares,
         candidates,
     )
+
+
+def final_view(
+    model: Model, index: int, signals: Signals, candidates: tuple[Candidate, ...] = ()
+) -> LiveView:
+    """The picture of a trained model's predictor `index`."""
+    predictor = model.predictors[index]
+    data = build_regression(signals, model.scaling, predictor.target, predictor.terms)
+    return live_view(data, predictor.fitted, candidates)

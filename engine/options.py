@@ -3,7 +3,7 @@
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field, fields
-from typing import Any, TypeVar, cast
+from typing import Any, TypeVar
 
 from engine.errors import Problem
 
@@ -72,7 +72,7 @@ def option(
 ) -> V:
     """Declare a field of an `Options` dataclass."""
     declared = Declaration(default, label, help, low, high, choices, automatic, advanced)
-    return cast(V, field(default=default, metadata={"declaration": declared}))
+    return field(default=default, metadata={"declaration": declared})
 
 
 @dataclass(frozen=True)

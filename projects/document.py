@@ -6,6 +6,7 @@ from typing import Any, TypeVar
 
 from engine.control.controller import Controller
 from engine.data.dataset import DataSet
+from engine.data.signals import Channel
 from engine.errors import Problem
 from engine.model import Model
 from engine.options import Value
@@ -40,6 +41,11 @@ class SavedModel:
     @property
     def model(self) -> Model:
         return self.trained.model
+
+    @property
+    def channels(self) -> tuple[Channel, ...]:
+        """The model's channels with the units of the raw data."""
+        return self.pipeline.channels
 
 
 @dataclass(frozen=True, eq=False)

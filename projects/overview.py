@@ -30,6 +30,20 @@ def describe_structure(saved: SavedModel) -> str:
     return "; ".join(parts)
 
 
+def headline(saved: SavedModel, index: int = 0) -> str:
+    """The result of a training in a sentence or two, for predictor `index`."""
+    channel = saved.channels[saved.model.targets[index]].name
+    use = "validation" if any(s.use == "validation" for s in saved.scores) else "training"
+    own, linear = (
+        next(
+            (s for s in scores if (s.channel, s.use, s.horizon) == (channel, use, 0)), "not scored"
+        )
+        for scores in (saved.scores, saved.baseline_scores)
+    )
+    figures = f"Free run on {use_label(saved, use)}: {own}. Linear: {linear}."
+    return f"{saved.name}: {saved.trained.summary or describe_structure(saved) + '.'}\n{figures}"
+
+
 def score_table(saved: SavedModel) -> Table:
     linear = {(s.channel, s.use, s.horizon): s.rmse for s in saved.baseline_scores}
     rows = tuple(

@@ -3,7 +3,6 @@
 import math
 from collections.abc import Sequence
 from dataclasses import replace
-from itertools import pairwise
 
 import numpy as np
 
@@ -12,8 +11,6 @@ from engine.data.dataset import DataSet, Run, Span, Use, match_channel
 from engine.data.log import Log
 from engine.data.signals import Channel
 from engine.errors import Problem
-
-_MOST_RESTARTS = 100
 
 
 def dataset_from_logs(name: str, logs: Sequence[Log]) -> DataSet:
@@ -39,13 +36,11 @@ def with_log(dataset: DataSet, log: Log, use: Use | None = None) -> DataSet:
     extra = [column for column in range(len(log.channels)) if column not in sources]
     values = pick_columns(log.values, [*sources, *extra])
     runs = [_widened(run, len(extra)) for run in dataset.runs]
-    pieces = monotonic_pieces(log.time, log.name)
-    for number, rows in enumerate(pieces, 1):
-        count = rows.stop - rows.start
-        name = f"{log.name}, part {number}" if len(pieces) > 1 else log.name
-        spans = (Span(0, count, use or "training"),)
-        run = Run(name, log.time[rows], values[rows], spans, log.notes, log.origin)
-        runs.append(run if use else run.marked(math.ceil(0.75 * count), count, "validation"))
+    count = len(log.time)
+    run = Run(
+        log.name, log.time, values, (Span(0, count, use or "training"),), log.notes, log.origin
+    )
+    runs.append(run if use else run.marked(math.ceil(0.75 * count), count, "validation"))
     added = tuple(replace(log.channels[column], role="unused") for column in extra)
     return replace(
         dataset,
@@ -75,17 +70,6 @@ def pick_columns(values: Array, sources: Sequence[int | None]) -> Array:
     picked = values.take([source or 0 for source in sources], axis=1)
     picked[:, [source is None for source in sources]] = np.nan
     return picked
-
-
-def monotonic_pieces(time: Array, name: str) -> list[slice]:
-    """The log cut wherever its clock jumps back."""
-    restarts = np.flatnonzero(time[1:] < time[:-1]) + 1
-    if len(restarts) > _MOST_RESTARTS:
-        raise Problem(
-            f"The time in '{name}' goes backwards {len(restarts)} times, first at row "
-            f"{restarts[0] + 1}. Check which column is the time."
-        )
-    return [slice(a, b) for a, b in pairwise([0, *restarts.tolist(), len(time)])]
 
 
 def _require_same_unit(log: Log, found: Channel, logged: str, present: str) -> None:

@@ -21,9 +21,7 @@ class Log(Frozen):
     name: str
     channels: tuple[Channel, ...]  # names are unique; the time column is not a channel
     values: Array  # (rows, channels); NaN where a channel has no value in that row
-    time: (
-        Array | None
-    )  # (rows,) seconds, finite; may be uneven or repeat; None if the file has none
+    time: Array | None  # (rows,) seconds; may be uneven or repeat, but never falls
     sample_time: float | None  # the median step in seconds; None exactly when `time` is
     notes: tuple[str, ...] = ()  # what the reader guessed or left out, in plain sentences
     origin: Origin = field(default_factory=Origin)

@@ -77,6 +77,11 @@ def parse_terms(channels: tuple[Channel, ...], labels: Iterable[str]) -> tuple[T
     return tuple(dict.fromkeys(terms))
 
 
+def split_terms(text: str) -> tuple[str, ...]:
+    """Split "a(t-1), b(t)" at the commas that follow a term; a name may hold others."""
+    return tuple(filter(None, re.split(r"(?<=\))\s*,\s*", text.strip())))
+
+
 def parse_lags(text: str) -> tuple[int, ...]:
     """Read "1-3", "1,2,8-9" or "none"."""
     if text.strip().lower() == "none":

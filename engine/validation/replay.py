@@ -5,7 +5,6 @@ from dataclasses import dataclass
 import numpy as np
 
 from engine.arrays import Array, Mask
-from engine.data.assembly import monotonic_pieces
 from engine.dynamics.equilibrium import steady_state
 from engine.errors import Problem
 from engine.model import Model
@@ -76,22 +75,17 @@ def replay_log(
 ) -> tuple[Replayed, int]:
     """Estimate a whole log, starting anew after each long gap; also say how many starts it took."""
     estimates = np.full((len(time), len(model.targets)), np.nan)
-    scored, starts = np.zeros(len(time), bool), 0
-    for run in monotonic_pieces(time, "the log"):
-        clock = spread_repeats(time[run] - time[run.start])
-        filled, pieces = unbroken(
-            clock, values[run], pipeline.held, model.drivers, pipeline.resample
-        )
-        for piece in pieces:
-            rows = slice(run.start + piece.start, run.start + piece.stop)
-            if initial != 0:
-                _require_start(model, pipeline, clock[piece], filled[piece], initial, rows.start)
-            own = replay(model, pipeline, clock[piece], filled[piece], horizon, initial, report)
-            estimates[rows], scored[rows], starts = own.estimates, own.scored, starts + 1
-    if not starts:
+    scored, clock = np.zeros(len(time), bool), spread_repeats(time - time[0])
+    filled, pieces = unbroken(clock, values, pipeline.held, model.drivers, pipeline.resample)
+    for rows in pieces:
+        if initial != 0:
+            _require_start(model, pipeline, clock[rows], filled[rows], initial, rows.start)
+        own = replay(model, pipeline, clock[rows], filled[rows], horizon, initial, report)
+        estimates[rows], scored[rows] = own.estimates, own.scored
+    if not pieces:
         names = ", ".join(model.channels[column].name for column in model.drivers)
         raise Problem(f"The log has no rows with values of {names} to drive the model.")
-    return Replayed(estimates, scored), starts
+    return Replayed(estimates, scored), len(pieces)
 
 
 def _from_rest(

@@ -46,3 +46,13 @@ def run_scenario(
     values[0] = steady_state(model, values[0, model.drivers])
     values[:, model.targets] = model.simulate(values, 1, report)
     return (np.arange(len(values)) - rest) * model.sample_time, values
+
+
+def range_warning(model: Model, values: Array) -> str:
+    """Says so if a simulation has left the range of the training data."""
+    if np.isnan(values[-1, model.targets]).any():
+        return "The simulation diverges."
+    low, high = model.scaling.low, model.scaling.high
+    beyond = (np.abs(values - (low + high) / 2) > 0.55 * (high - low)).any(axis=0)
+    names = ", ".join(model.channels[column].name for column in np.flatnonzero(beyond))
+    return f"Beyond the range of the training data, so take care: {names}." if names else ""

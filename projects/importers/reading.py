@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from importlib import import_module
 from pathlib import Path
 
-from engine.data.log import Log
+from engine.data.log import Log, Origin
 from engine.errors import Problem, Stopped
 from engine.progress import Report, silent
 from projects.importers.inquiry import Inquiry
@@ -78,7 +78,11 @@ def _read(source: Path | str, inquiry: Inquiry) -> Log:
         check_bytes(size)
         reader = import_module(f"{__package__}.{_READERS.get(source.suffix.lower(), 'text')}")
         log = assemble(reader.read(source, inquiry), inquiry)
-        return replace(log, name=Path(source.name.removesuffix(".gz")).stem)
+        name, origin = (
+            Path(source.name.removesuffix(".gz")).stem,
+            Origin(source.name, inquiry.settings.changes()),
+        )
+        return replace(log, name=name, origin=origin)
     except (Problem, Stopped):
         raise
     except MemoryError as error:

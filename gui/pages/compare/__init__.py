@@ -1,0 +1,182 @@
+"""The Compare page: all models' scores, responses and residual tests, side by side."""
+
+from dataclasses import dataclass
+
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QListWidget, QListWidgetItem, QSplitter
+
+from engine.data.dataset import SCORED_USES, Use
+from engine.envelope import Envelope
+from engine.errors import Problem
+from engine.progress import Report
+from engine.validation.assessment import correlation_tests
+from engine.validation.correlation import ResidualReport
+from engine.validation.replay import FREE_RUN
+from engine.validation.response import respond
+from engine.validation.scores import horizon_label
+from gui import theme
+from gui.jobs import Query
+from gui.pages.page import NO_MODEL, ModelChoice, Page, tabs
+from gui.session import Session
+from gui.widgets.controls import Choice, Form, label
+from gui.widgets.correlation_plot import draw_test, tests_for
+from gui.widgets.plot import PlotGrid
+from gui.widgets.table import TableView
+from projects.document import SavedModel
+from projects.operations import as_seen_by
+from projects.overview import comparison_table
+
+_MOST_OVERLAID, _MOST_TESTED = 8, 3
+_MEASURES = ("RMSE", "NMSE", "Fit [%]")
+
+
+@dataclass(frozen=True, eq=False)
+class _Entry:
+    saved: SavedModel
+    channel: str
+    tests: ResidualReport
+    measured: Envelope
+    estimated: Envelope
+    residual: Envelope
+
+
+class ComparePage(Page):
+    def __init__(self, session: Session) -> None:
+        super().__init__(session)
+        self._query, self._hidden = Query(session.jobs, self.notice.complain), set[str]()
+        self._listed: object = None
+        self.entries: list[_Entry] = []
+        self.table = TableView("Each model's scores on its own data.")
+        self.overlay, self.tests = PlotGrid(time_axis=True), PlotGrid()
+        self.measure = Choice("The figure in the table", ((name, name) for name in _MEASURES))
+        self.model, self.channel = ModelChoice(session), Choice("The estimated channel")
+        self.use = Choice("The rows to compare on")
+        self.horizon = Choice("How far ahead", ((horizon_label(k), k) for k in (FREE_RUN, 1, 10)))
+        self.shown = QListWidget()
+        self.shown.setToolTip("Tick the models to draw")
+        self.views = tabs(
+            ("Responses", "The models' estimates over the measurement", self.overlay),
+            ("Residual tests", "One row of correlation tests for each model", self.tests),
+        )
+        splitter = QSplitter(Qt.Orientation.Vertical)
+        splitter.addWidget(self.table)
+        splitter.addWidget(self.views)
+        splitter.setSizes([170, 480])
+        self.canvas.addWidget(splitter)
+        plots = Form(
+            ("On the data of", self.model),
+            ("Channel", self.channel),
+            ("Rows", self.use),
+            ("Horizon", self.horizon),
+        )
+        limits = f"The newest {_MOST_OVERLAID} ticked models are drawn, and {_MOST_TESTED} tested."
+        self.add_settings(
+            "Table",
+            Form(("Score", self.measure)),
+            "Plots",
+            plots,
+            self.shown,
+            label(limits, "muted"),
+        )
+        for choice in (self.measure, self.channel, self.use, self.horizon):
+            choice.chosen.connect(self.refresh)
+        self.shown.itemChanged.connect(self._tick)
+        self.views.currentChanged.connect(self._draw)
+
+    def refresh(self) -> None:
+        models, base = self.session.project.models, self.session.model
+        if not base:
+            self.show_empty(NO_MODEL)
+            return
+        self.show_content()
+        colours = [theme.series(saved.colour) for saved in models for _ in saved.model.targets]
+        self.table.show_table(comparison_table(models, self.measure.value), colours)
+        self.model.refresh()
+        self.channel.offer(
+            (base.channels[t].name, base.channels[t].name) for t in base.model.targets
+        )
+        uses = [use for use in SCORED_USES if base.dataset.rows_for(use)]
+        self.use.offer(
+            ((use, use) for use in uses), None if self.use.value in uses else "validation"
+        )
+        name, use, horizon = self.channel.value, self.use.value, self.horizon.value
+        rivals = [
+            own for own in models if name in (own.channels[t].name for t in own.model.targets)
+        ]
+        self._list(rivals)
+        ticked = [saved for saved in rivals if saved.name not in self._hidden][-_MOST_OVERLAID:]
+
+        def work(report: Report) -> list[_Entry]:
+            found = (_entry(saved, base, name, use, horizon, report) for saved in ticked)
+            return [entry for entry in found if entry]
+
+        def done(entries: list[_Entry]) -> None:
+            self.entries = entries
+            missing = {own.name for own in ticked} - {entry.saved.name for entry in entries}
+            self.notice.say(
+                f"Cannot run on this data: {', '.join(sorted(missing))}." * bool(missing)
+            )
+            self._draw()
+
+        self._query.ask((base, ticked, name, use, horizon, theme.current()), work, done)
+
+    def _list(self, models: list[SavedModel]) -> None:
+        if self._listed == (models, theme.current()):
+            return
+        self._listed = models, theme.current()
+        self.shown.clear()
+        for saved in models:
+            item = QListWidgetItem(theme.icon("circle", theme.series(saved.colour)), saved.name)
+            hidden = saved.name in self._hidden
+            item.setCheckState(Qt.CheckState.Unchecked if hidden else Qt.CheckState.Checked)
+            self.shown.addItem(item)
+
+    def _tick(self, item: QListWidgetItem) -> None:
+        self._hidden ^= {item.text()}
+        self.refresh()
+
+    def _draw(self) -> None:
+        if self.views.currentWidget() is self.tests:
+            self._draw_tests(self.entries[-_MOST_TESTED:])
+        elif not self.entries:
+            self.overlay.arrange(0)
+        else:
+            main, errors = self.overlay.arrange(2, heights=(2, 1))
+            first = self.entries[0]
+            channel = next(c for c in first.saved.channels if c.name == first.channel)
+            main.begin_stacked(channel.label, False)
+            errors.begin_stacked("Residual", True)
+            main.trace(first.measured, theme.current().text, "Measured")
+            for entry in self.entries:
+                main.trace(entry.estimated, theme.series(entry.saved.colour), entry.saved.name)
+                errors.trace(entry.residual, theme.series(entry.saved.colour))
+            main.fit()
+            errors.fit()
+            main.keep_in_view(first.measured)
+
+    def _draw_tests(self, entries: list[_Entry]) -> None:
+        rows = [(entry.saved, tests) for entry in entries if (tests := tests_for(entry.tests, 0))]
+        width = len(rows[0][1]) if rows else 1
+        plots = iter(self.tests.arrange(len(rows) * width, width))
+        for saved, tests in rows:
+            for test in tests:
+                name = saved.name if test is tests[0] else ""
+                draw_test(next(plots), test, theme.series(saved.colour), name)
+
+
+def _entry(
+    saved: SavedModel, base: SavedModel, name: str, use: Use, horizon: int, report: Report
+) -> _Entry | None:
+    model = saved.model
+    try:
+        dataset = as_seen_by(saved, base.dataset)
+        response = respond(model, saved.pipeline, dataset, use, horizon, report)
+    except Problem:
+        return None
+    if not response:
+        return None
+    index = [model.channels[target].name for target in model.targets].index(name)
+    measured, estimated = response.values[:, model.targets[index]], response.estimates[:, index]
+    curves = (Envelope(response.time, own) for own in (measured, estimated, measured - estimated))
+    tests = correlation_tests(model, index, saved.pipeline.records(dataset, use, report), report)
+    return _Entry(saved, name, tests, *curves)

@@ -1,0 +1,80 @@
+"""The Data page: look at the logs, say what is what, and prepare them."""
+
+from collections.abc import Callable
+
+from engine.data.dataset import DataSet
+from engine.errors import Problem
+from engine.recipe import Recipe
+from gui.pages.data.advice import AdviceView
+from gui.pages.data.channels import ChannelTable
+from gui.pages.data.prepared import PreparedView
+from gui.pages.data.ranges import RangePanel
+from gui.pages.data.signals import SignalsView
+from gui.pages.data.steps import StepPanel
+from gui.pages.page import NO_DATA, Page, tabs
+from gui.session import Session
+from gui.widgets.controls import button
+
+_NO_ROLES = "Mark at least one input and one output in the table of channels."
+
+
+class DataPage(Page):
+    def __init__(self, session: Session) -> None:
+        super().__init__(session)
+        self.signals = SignalsView(session.jobs, self._edit, self.notice.complain)
+        self.prepared, self.advice = PreparedView(session.jobs), AdviceView(session.jobs)
+        self.channels, self.steps = ChannelTable(self._edit), StepPanel(self._edit)
+        self.ranges = RangePanel(self._edit, lambda: session.import_wanted.emit(True))
+        self.views = tabs(
+            ("Signals", "The raw log, and what each part is used for", self.signals),
+            ("Prepared", "The signals before and after the preparation", self.prepared),
+            ("Advice", "Problems, dead times, orders and spectra", self.advice),
+        )
+        self.identify = button(
+            "Identify",
+            "Find the best simulation model automatically",
+            lambda: session.training_wanted.emit(Recipe()),
+            "auto-fix",
+            "primary",
+        )
+        self.canvas.addWidget(self.views)
+        self.add_settings(
+            self.identify,
+            "Channels",
+            self.channels,
+            "Ranges",
+            self.ranges,
+            "Preparation",
+            self.steps,
+        )
+        self.views.currentChanged.connect(self.refresh)
+        self.ranges.run.chosen.connect(self.refresh)
+        self.channels.itemSelectionChanged.connect(self.refresh)
+        self.steps.added.connect(lambda: self.views.setCurrentWidget(self.prepared))
+
+    def refresh(self) -> None:
+        if not (dataset := self.session.dataset):
+            self.show_empty(NO_DATA)
+            return
+        self.show_content()
+        ready = {"input", "output"} <= {channel.role for channel in dataset.channels}
+        self.identify.setEnabled(ready)
+        self.notice.say("" if ready else _NO_ROLES)
+        self.channels.show_dataset(dataset)
+        self.ranges.show_dataset(dataset)
+        self.steps.show_dataset(dataset)
+        run, view = self.ranges.run.value, self.views.currentWidget()
+        if view is self.signals:
+            self.signals.show_run(dataset, run, self.channels.picked)
+        elif view is self.prepared:
+            self.prepared.show_run(dataset, run)
+        else:
+            self.advice.show_dataset(dataset)
+
+    def _edit(self, label: str, change: Callable[[DataSet], DataSet]) -> None:
+        if dataset := self.session.dataset:
+            try:
+                self.session.edit(label, lambda project: project.updated(change(dataset)))
+            except Problem as problem:
+                self.refresh()
+                self.notice.complain(str(problem))

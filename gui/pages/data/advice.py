@@ -1,0 +1,73 @@
+"""What the training data says before any model is fitted."""
+
+from PySide6.QtWidgets import QPlainTextEdit, QVBoxLayout, QWidget
+
+from engine.advice.overview import Advice, advise
+from engine.data.dataset import DataSet
+from engine.preparation.pipeline import learn_pipeline
+from engine.progress import Report
+from gui import theme
+from gui.jobs import Jobs, Query
+from gui.widgets.plot import Plot, PlotGrid
+
+_MOST_CURVES = 8
+
+
+class AdviceView(QWidget):
+    def __init__(self, jobs: Jobs) -> None:
+        super().__init__()
+        self.text, self.grid = QPlainTextEdit(readOnly=True), PlotGrid()
+        self.text.setToolTip("Findings and suggestions, from the training data")
+        self._query = Query(jobs, self._failed)
+        layout = QVBoxLayout(self)
+        layout.addWidget(self.text, 1)
+        layout.addWidget(self.grid, 4)
+
+    def show_dataset(self, dataset: DataSet) -> None:
+        def work(report: Report) -> Advice:
+            return advise(learn_pipeline(dataset, report).signals(dataset, report), report)
+
+        self._query.ask((dataset, theme.current()), work, self._draw)
+
+    def _failed(self, cause: str) -> None:
+        self.text.setPlainText(cause)
+        self.grid.arrange(0)
+
+    def _draw(self, advice: Advice) -> None:
+        lines = [f"⚠ {finding.message}" for finding in advice.findings]
+        lines = lines or ["✓ No problem was found in the training data."]
+        lines += [f"• {own.message}" for own in (*advice.dead_times, advice.orders) if own]
+        self.text.setPlainText("\n".join(lines))
+        painters = (_dead_times, _orders, _spectra, _correlations)
+        for plot, paint in zip(self.grid.arrange(4, 2), painters, strict=True):
+            paint(plot, advice)
+            plot.fit()
+
+
+def _dead_times(plot: Plot, advice: Advice) -> None:
+    plot.begin("Lag [samples]", "Log likelihood ratio", "Where the response starts")
+    for index, found in enumerate(advice.dead_times[:_MOST_CURVES]):
+        plot.line(found.lags, found.evidence, theme.series(index), found.channel)
+        plot.rule(theme.series(index), x=found.first_lag)
+
+
+def _orders(plot: Plot, advice: Advice) -> None:
+    plot.begin("Order", "Relative one-step error", "Error of a linear model by order")
+    if orders := advice.orders:
+        plot.line(orders.orders, orders.errors, theme.series(0))
+        plot.points(orders.orders, orders.errors, theme.series(0))
+        plot.rule(theme.series(0), x=orders.order)
+
+
+def _spectra(plot: Plot, advice: Advice) -> None:
+    plot.begin("Frequency [Hz]", "Power [unit²/Hz]", "Spectra", log_x=True, log_y=True)
+    for index, spectrum in enumerate(advice.spectra[:_MOST_CURVES]):
+        plot.line(spectrum.frequencies, spectrum.power, theme.series(index), spectrum.channel)
+
+
+def _correlations(plot: Plot, advice: Advice) -> None:
+    plot.begin("Lag [samples]", "Correlation", "Output against whitened input")
+    for index, pair in enumerate(advice.correlations[:_MOST_CURVES]):
+        plot.line(pair.lags, pair.whitened, theme.series(index), f"{pair.input} → {pair.output}")
+    for sign in (-1, 1) if advice.correlations else ():
+        plot.rule(theme.current().muted, y=sign * advice.correlations[0].band)

@@ -1,0 +1,70 @@
+"""The channels' names, units and roles."""
+
+from dataclasses import replace
+from functools import partial
+
+from PySide6.QtWidgets import QHeaderView, QTableWidget, QTableWidgetItem
+
+from engine.data.dataset import DataSet
+from engine.data.signals import Channel
+from gui.pages.data.editing import Edit
+from gui.widgets.controls import Choice
+
+_ROLES = [(role, role) for role in ("input", "output", "unused")]
+_VISIBLE_ROWS = 6
+
+
+class ChannelTable(QTableWidget):
+    def __init__(self, edit: Edit) -> None:
+        super().__init__(0, 3)
+        self._edit = edit
+        self._channels: tuple[Channel, ...] = ()
+        self.roles: list[Choice] = []
+        self.setToolTip(
+            "<p>Select channels to plot them. Double-click, or F2, to edit a name or unit.</p>"
+        )
+        self.setHorizontalHeaderLabels(["Name", "Unit", "Role"])
+        self.horizontalHeader().setSectionResizeMode(0, QHeaderView.ResizeMode.Stretch)
+        self.setColumnWidth(1, 50)
+        self.setColumnWidth(2, 80)
+        self.verticalHeader().hide()
+        self.verticalHeader().setDefaultSectionSize(self.fontMetrics().height() + 10)
+        self.setTabKeyNavigation(False)
+        self.setWordWrap(False)
+        self.itemChanged.connect(self._renamed)
+
+    @property
+    def picked(self) -> list[int]:
+        return sorted({index.row() for index in self.selectedIndexes()})
+
+    def show_dataset(self, dataset: DataSet) -> None:
+        self.blockSignals(True)
+        self._channels = dataset.channels
+        self.setRowCount(len(dataset.channels))
+        del self.roles[len(dataset.channels) :]
+        for at, channel in enumerate(dataset.channels):
+            if at == len(self.roles):
+                self.roles.append(Choice("Whether the plant is driven by it, or responds", _ROLES))
+                self.roles[at].chosen.connect(partial(self._set_role, at))
+                self.setCellWidget(at, 2, self.roles[at])
+            self.roles[at].set_value(channel.role)
+            for place, text in enumerate((channel.name, channel.unit)):
+                if item := self.item(at, place):
+                    item.setText(text)
+                else:
+                    self.setItem(at, place, QTableWidgetItem(text))
+        rows = min(self.rowCount(), _VISIBLE_ROWS) * self.verticalHeader().defaultSectionSize()
+        self.setFixedHeight(rows + self.horizontalHeader().sizeHint().height() + 3)
+        self.blockSignals(False)
+
+    def _set_role(self, at: int) -> None:
+        self._change("set role", at, replace(self._channels[at], role=self.roles[at].value))
+
+    def _renamed(self, item: QTableWidgetItem) -> None:
+        channel, text = self._channels[item.row()], item.text().strip()
+        changed = replace(channel, unit=text) if item.column() else replace(channel, name=text)
+        self._change("edit channel", item.row(), changed)
+
+    def _change(self, label: str, at: int, channel: Channel) -> None:
+        if channel != self._channels[at]:
+            self._edit(label, lambda dataset: dataset.with_channel(at, channel))

@@ -1,0 +1,90 @@
+"""The editable list of preparation steps."""
+
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+from PySide6.QtCore import Signal
+from PySide6.QtWidgets import QListWidget, QMenu, QVBoxLayout, QWidget
+
+from engine.data.dataset import DataSet
+from engine.options import Options
+from engine.preparation.resampling import Resample
+from engine.preparation.steps import STEPS, Step
+from gui.pages.data.editing import Edit
+from gui.widgets.controls import button, row
+from gui.widgets.option_form import OptionForm
+
+
+class StepPanel(QWidget):
+    """The first entry, resampling, is always there."""
+
+    added = Signal()
+
+    def __init__(self, edit: Edit) -> None:
+        super().__init__()
+        self._edit, self._steps = edit, list[Step]()
+        self._shown: list[Options] = []
+        self.list = QListWidget()
+        self.list.setToolTip("Applied from the top down. The raw data never changes.")
+        self.add = button("Add step", "Add a step at the end", lambda: None, "plus")
+        self.add.setMenu(menu := QMenu(self))
+        for kind in STEPS.values():
+            menu.addAction(kind.title, partial(self._add, kind))
+        self.up = button("", "Move this step up", self._move_up, "arrow-up")
+        self.remove = button("", "Remove this step", self._remove, "minus")
+        self.forms: dict[type, OptionForm[Any]] = {}
+        layout = QVBoxLayout(self)
+        layout.setContentsMargins(0, 0, 0, 0)
+        layout.addWidget(self.list)
+        layout.addWidget(row(self.add, None, self.up, self.remove))
+        for options in (Resample, *STEPS.values()):
+            form = self.forms[options] = OptionForm(options)
+            form.changed.connect(partial(self._change, form))
+            layout.addWidget(form)
+        self.list.currentRowChanged.connect(self._show_form)
+
+    def show_dataset(self, dataset: DataSet) -> None:
+        if self._shown == [dataset.resample, *dataset.steps]:
+            return
+        self._shown, self._steps = [dataset.resample, *dataset.steps], list(dataset.steps)
+        at = min(max(self.list.currentRow(), 0), len(self._steps))
+        self.list.clear()
+        self.list.addItems(["Resample evenly, bridge short gaps", *(s.title for s in self._steps)])
+        self.list.setFixedHeight(min(len(self._shown), 5) * self.list.sizeHintForRow(0) + 6)
+        self.list.setCurrentRow(at)
+
+    def _show_form(self, at: int) -> None:
+        if at < 0:
+            return
+        for kind, form in self.forms.items():
+            form.setVisible(kind is type(self._shown[at]))
+        self.forms[type(self._shown[at])].set_options(self._shown[at])
+        self.up.setEnabled(at > 1)
+        self.remove.setEnabled(at > 0)
+
+    def _set(self, label: str, steps: list[Step], select: int) -> None:
+        self._edit(label, lambda dataset: replace(dataset, steps=tuple(steps)))
+        self.list.setCurrentRow(select)
+
+    def _add(self, kind: type[Step]) -> None:
+        self._set("add step", [*self._steps, kind()], len(self._steps) + 1)
+        self.added.emit()
+
+    def _remove(self) -> None:
+        at = self.list.currentRow()
+        self._set("remove step", self._steps[: at - 1] + self._steps[at:], at - 1)
+
+    def _move_up(self) -> None:
+        at, steps = self.list.currentRow(), list(self._steps)
+        steps.insert(at - 2, steps.pop(at - 1))
+        self._set("move step", steps, at - 1)
+
+    def _change(self, form: OptionForm[Any]) -> None:
+        at, options = self.list.currentRow(), form.options()
+        if type(options) is not type(self._shown[at]):
+            return  # a form that lost the focus because another step was selected
+        if at:
+            self._set("edit step", [*self._steps[: at - 1], options, *self._steps[at:]], at)
+        else:
+            self._edit("edit resampling", lambda dataset: replace(dataset, resample=options))

@@ -1,0 +1,92 @@
+"""What all pages share: plots on the left, settings on the right, and a word when empty."""
+
+from PySide6.QtCore import Qt
+from PySide6.QtGui import QShowEvent
+from PySide6.QtWidgets import QHBoxLayout, QScrollArea, QTabWidget, QVBoxLayout, QWidget
+
+from gui.session import Session
+from gui.widgets.controls import Choice, Notice, label
+from projects.document import SavedModel
+
+NO_DATA = "Import a log (Ctrl+I), drop one on this window, or open an example from the File menu."
+NO_MODEL = "There is no model yet. Train one on the Train page."
+_PANEL_WIDTH = 300
+
+
+class Page(QWidget):
+    """Subclasses fill `canvas` and `settings`, and show the session's state in `refresh`."""
+
+    def __init__(self, session: Session) -> None:
+        super().__init__()
+        self.session, self.notice = session, Notice()
+        self._empty = label(role="empty")
+        self._empty.setAlignment(Qt.AlignmentFlag.AlignCenter)
+        self._drawing, panel = QWidget(), QWidget()
+        self.canvas, self.settings = QVBoxLayout(self._drawing), QVBoxLayout(panel)
+        self.canvas.setContentsMargins(0, 0, 0, 0)
+        self.settings.setContentsMargins(6, 0, 6, 6)
+        self._panel = QScrollArea(widgetResizable=True)
+        self._panel.setWidget(panel)
+        self._panel.setFixedWidth(_PANEL_WIDTH)
+        self._panel.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+        self._panel.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+        left, layout = QVBoxLayout(), QHBoxLayout(self)
+        left.addWidget(self.notice)
+        left.addWidget(self._drawing, 1)
+        left.addWidget(self._empty, 1)
+        layout.setContentsMargins(0, 6, 0, 4)
+        layout.addLayout(left, 1)
+        layout.addWidget(self._panel)
+        session.changed.connect(self._refresh_if_seen)
+
+    def refresh(self) -> None:
+        """Called often, and only while visible: leave slow work to a `Query`."""
+        raise NotImplementedError
+
+    def add_settings(self, *parts: QWidget | str) -> None:
+        """Fill the panel from the top. A string is a heading."""
+        for part in parts:
+            self.settings.addWidget(label(part, "heading") if isinstance(part, str) else part)
+        self.settings.addStretch(1)
+
+    def show_empty(self, what_to_do: str, keep_settings: bool = False) -> None:
+        self._empty.setText(what_to_do)
+        self._empty.setVisible(bool(what_to_do))
+        self._drawing.setVisible(not what_to_do)
+        self._panel.setVisible(keep_settings or not what_to_do)
+        if what_to_do:
+            self.notice.say("")
+
+    def show_content(self) -> None:
+        self.show_empty("")
+
+    def showEvent(self, event: QShowEvent) -> None:
+        if not event.spontaneous():
+            self.refresh()
+
+    def _refresh_if_seen(self) -> None:
+        if self.isVisible():
+            self.refresh()
+
+
+class ModelChoice(Choice):
+    """Shows and changes the session's selected model."""
+
+    def __init__(self, session: Session) -> None:
+        super().__init__("The model to look at")
+        self._session = session
+        self.chosen.connect(lambda: session.select(session.project.get(SavedModel, self.value)))
+
+    def refresh(self) -> None:
+        names, selected = [m.name for m in self._session.project.models], self._session.model
+        self.offer(zip(names, names, strict=True), selected and selected.name)
+
+
+def tabs(*views: tuple[str, str, QWidget]) -> QTabWidget:
+    """A page's views, each with its title and tooltip."""
+    made = QTabWidget()
+    for title, tip, view in views:
+        if layout := view.layout():
+            layout.setContentsMargins(0, 4, 0, 0)
+        made.setTabToolTip(made.addTab(view, title), tip)
+    return made

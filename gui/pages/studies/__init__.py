@@ -1,0 +1,179 @@
+"""The Studies page: repeats, sweeps, quantizer robustness, and the papers' experiments."""
+
+from collections.abc import Callable
+from functools import partial, reduce
+
+from engine.errors import Problem
+from engine.studies import plans
+from engine.studies.papers import Experiment, exchanger_tables, modular_examples
+from engine.studies.summary import best_arm, study_table, study_verdict
+from engine.validation.replay import FREE_RUN
+from engine.validation.scores import horizon_label
+from gui import theme
+from gui.pages.page import Page
+from gui.pages.studies.plots import draw_boxes, draw_distributions
+from gui.session import Session
+from gui.widgets import dialogs
+from gui.widgets.controls import Choice, Count, Form, Notice, button, label, line_edit, row
+from gui.widgets.plot import PlotGrid
+from gui.widgets.recipe_form import RecipeForm
+from gui.widgets.table import TableView
+from projects.document import Project, SavedModel, SavedStudy
+from projects.examples import paper_record
+from projects.operations import run_studies, train_model
+
+_KINDS = {
+    "repeats": ("Repeats", 20, "How much does the result depend on the seed?"),
+    "sweep": ("Sweep", 5, "Which value of one setting is best on validation data?"),
+    "quantizers": ("Quantizer robustness", 20, "Does a lighter quantizer do as well as the SOM?"),
+    "paper1": (
+        "First paper: Tables 1–3",
+        100,
+        "Asks for the heat exchanger record, exchanger.dat.",
+    ),
+    "example1": ("Second paper: Example 1", 100, "The simulated first-order plant."),
+    "paper2": (
+        "Second paper: both examples",
+        100,
+        "Asks for a throttle record: input, then output.",
+    ),
+}
+_OWN_DATA = ("repeats", "sweep", "quantizers")
+_NOTHING_YET = "A study trains many models to answer one question. Choose one, and press Run study."
+
+
+class StudiesPage(Page):
+    def __init__(self, session: Session) -> None:
+        super().__init__(session)
+        self._shown: object = None
+        self.kind = Choice("The question to answer", ((own[0], key) for key, own in _KINDS.items()))
+        self.repeats = Count("Seeds for each model", 1, 10_000)
+        self.over, self.values = (
+            Choice("The setting to vary"),
+            line_edit("Such as 5, 10, 20 or 2-8"),
+        )
+        self.values.setText("5, 10, 20, 40")
+        self.horizon = Choice(
+            "How far ahead to score", ((horizon_label(k), k) for k in (1, FREE_RUN))
+        )
+        self.run = button(
+            "Run study",
+            "Uses all cores. Stop keeps the finished fits.",
+            self._run,
+            "play",
+            "primary",
+        )
+        self.adopt = button(
+            "Adopt", "Train a model with the recommended setting", self._adopt, "check"
+        )
+        self.recipe, self._question = RecipeForm(session.jobs, "d-mksom"), label(role="muted")
+        self.problem, self.verdict, self._title = Notice(), Notice(), label(role="heading")
+        self.grid, self.table = PlotGrid(), TableView("The study's results.")
+        self._form = Form(
+            ("Vary", self.over),
+            ("Values", self.values),
+            ("Repeats", self.repeats),
+            ("Horizon", self.horizon),
+        )
+        self.adopt.setFixedWidth(100)
+        self.canvas.addWidget(self._title)
+        self.canvas.addWidget(row(self.verdict, self.adopt))
+        self.canvas.addWidget(self.grid, 3)
+        self.canvas.addWidget(self.table, 2)
+        self.add_settings(
+            self.run, self.problem, self.kind, self._question, self._form, self.recipe
+        )
+        self.kind.chosen.connect(self._show_kind)
+        self.recipe.method_changed.connect(self._offer_settings)
+        self._offer_settings()
+        self._show_kind()
+
+    def refresh(self) -> None:
+        if dataset := self.session.dataset:
+            self.recipe.show_dataset(dataset)
+        if not (saved := self.session.selected(SavedStudy)):
+            self.show_empty(_NOTHING_YET, keep_settings=True)
+            return
+        self.show_content()
+        if self._shown == (saved, theme.current()):
+            return
+        self._shown, study = (saved, theme.current()), saved.study
+        self._title.setText(f"{saved.name}, on {saved.dataset.name}")
+        self.verdict.say(study_verdict(study))
+        chooses = study.plan.kind != "repeats" and study.plan.shown == "validation"
+        self.adopt.setVisible(chooses and best_arm(study) is not None)
+        self.table.show_table(study_table(study))
+        plots = self.grid.arrange(2 if study.plan.kind == "quantizers" else 1, 2)
+        for plot, draw in zip(plots, (draw_boxes, draw_distributions), strict=False):
+            draw(plot, study)
+            plot.fit()
+
+    def _offer_settings(self) -> None:
+        self.over.offer(
+            (name, key) for key, name in plans.sweepable(self.recipe.method.value).items()
+        )
+
+    def _show_kind(self) -> None:
+        kind = self.kind.value
+        self.repeats.setValue(_KINDS[kind][1])
+        self._question.setText(_KINDS[kind][2])
+        self.recipe.setVisible(kind in _OWN_DATA)
+        self._form.show_field(self.horizon, kind in _OWN_DATA)
+        for field in (self.over, self.values):
+            self._form.show_field(field, kind == "sweep")
+
+    def _run(self) -> None:
+        self.problem.say("")
+        try:
+            experiment = self._own_study() if self.kind.value in _OWN_DATA else self._reproduction()
+        except Problem as problem:
+            self.problem.complain(str(problem))
+            return
+
+        def done(studies: list[SavedStudy]) -> None:
+            self.session.edit("add study", lambda project: reduce(Project.added, studies, project))
+            self.session.select(self.session.project.studies[-len(studies)])
+
+        if experiment:
+            self.session.jobs.start(
+                "Study",
+                lambda report: run_studies(experiment(), report),
+                done,
+                self.problem.complain,
+            )
+
+    def _own_study(self) -> Callable[[], Experiment]:
+        if not (dataset := self.session.dataset):
+            raise Problem("This study needs a data set. Import a log first.")
+        recipe, size = self.recipe.recipe(), (self.repeats.value(), self.horizon.value)
+        if self.kind.value == "sweep":
+            plan = plans.plan_sweep(
+                recipe, self.over.value, plans.parse_values(self.values.text()), *size
+            )
+        elif self.kind.value == "quantizers":
+            plan = plans.plan_quantizers(recipe, *size)
+        else:
+            plan = plans.plan_repeats(recipe, *size)
+        return lambda: [(dataset, plan)]
+
+    def _reproduction(self) -> Callable[[], Experiment] | None:
+        repeats = self.repeats.value()
+        if self.kind.value == "example1":
+            return lambda: modular_examples(None, repeats)
+        preset = exchanger_tables if self.kind.value == "paper1" else modular_examples
+        paths = dialogs.ask_to_open(self, "The paper's record", "All files (*)")
+        return (lambda: preset(paper_record(paths[0]), repeats)) if paths else None
+
+    def _adopt(self) -> None:
+        saved = self.session.selected(SavedStudy)
+        if not saved or (best := best_arm(saved.study)) is None:
+            return
+        recipe = saved.study.plan.arms[best].recipe
+        self.recipe.set_recipe(recipe)
+
+        def done(model: SavedModel) -> None:
+            self.session.add(model)
+            self.session.page_wanted.emit("Validate")
+
+        work = partial(train_model, saved.dataset, recipe)
+        self.session.jobs.start("Adopting", work, done, self.problem.complain)

@@ -1,0 +1,47 @@
+"""A study's box plot, and its residual distributions."""
+
+import numpy as np
+
+from engine.studies.running import QUANTILES, Study
+from engine.studies.summary import measure_label
+from gui import theme
+from gui.widgets.plot import Plot
+
+_HALF_WIDTH = 0.3
+
+
+def draw_boxes(plot: Plot, study: Study) -> None:
+    """One row for each arm: the quartiles as a box, and whiskers to the least and the largest."""
+    plot.begin(measure_label(study))
+    plot.name_rows([arm.label for arm in study.plan.arms])
+    for place, errors in enumerate(study.errors):
+        if len(finite := errors[np.isfinite(errors)]):
+            least, low, median, high, most = np.quantile(finite, np.linspace(0, 1, 5))
+            top, bottom, gap = place - _HALF_WIDTH, place + _HALF_WIDTH, np.nan
+            x = [low, high, high, low, low, gap, median, median, gap, least, low, gap, high, most]
+            y = [
+                top,
+                top,
+                bottom,
+                bottom,
+                top,
+                gap,
+                top,
+                bottom,
+                gap,
+                place,
+                place,
+                gap,
+                place,
+                place,
+            ]
+            plot.line(x, y, theme.series(place if study.plan.kind == "quantizers" else 0))
+    published = [arm.published for arm in study.plan.arms]
+    if np.isfinite(published).any():
+        plot.points(published, range(len(published)), theme.current().text, "Paper", 8, "d")
+
+
+def draw_distributions(plot: Plot, study: Study) -> None:
+    plot.begin("Residual", "Cumulative share")
+    for place, arm in enumerate(study.plan.arms):
+        plot.line(study.quantiles[place], QUANTILES, theme.series(place), arm.label)

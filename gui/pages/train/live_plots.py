@@ -1,0 +1,101 @@
+"""Everything that moves while a model trains. A plot shows only if the method feeds it."""
+
+from collections.abc import Mapping
+
+import numpy as np
+from PySide6.QtWidgets import QHBoxLayout, QVBoxLayout, QWidget
+
+from engine.arrays import Array
+from engine.live import LiveView
+from gui import theme
+from gui.pages.train.map_view import MapView
+from gui.widgets.controls import Choice, column
+from gui.widgets.plot import Plot
+
+_SCHEDULE = ("Rate", "Radius")
+_LIKELIHOOD = ("Log-likelihood",)
+_MOST_EXPERTS = 12
+
+
+class LivePlots(QWidget):
+    def __init__(self) -> None:
+        super().__init__()
+        self._view: LiveView | None = None
+        self.map, self.residuals, self.convergence = MapView(), Plot(), Plot()
+        self.schedule, self.units, self.shares, self.candidates = Plot(), Plot(), Plot(), Plot()
+        self.per_unit = Choice("What to show for each unit", (("Hits", 0), ("U-matrix", 1)))
+        self._units_box = column(self.units, self.per_unit)
+        self._left, self._right = QVBoxLayout(), QVBoxLayout()
+        for widget, share in ((self.map, 5), (self.shares, 3), (self.residuals, 2)):
+            self._left.addWidget(widget, share)
+        for widget in (self.candidates, self.convergence, self.schedule, self._units_box):
+            self._right.addWidget(widget, 1)
+        self._layout = QHBoxLayout(self)
+        self._layout.setContentsMargins(0, 0, 0, 0)
+        self._layout.addLayout(self._left, 3)
+        self._layout.addLayout(self._right, 2)
+        self.per_unit.chosen.connect(lambda: self._view and self._draw_units(self._view))
+        for own in (self.map, self.shares, self.candidates, self.schedule, self._units_box):
+            own.hide()
+
+    def show_view(self, view: LiveView, finished: bool = False) -> None:
+        self._view, searching = view, bool(view.candidates)
+        errors = {k: v for k, v in view.curves.items() if k not in _SCHEDULE + _LIKELIHOOD}
+        others = {k: v for k, v in view.curves.items() if k not in errors and not searching}
+        shown = {
+            self.map: bool(view.codebook),
+            self.shares: view.shares is not None and not view.codebook,
+            self.candidates: searching,
+            self.convergence: bool(errors),
+            self.schedule: bool(others),
+            self._units_box: bool(view.codebook) and not searching,
+        }
+        for widget, visible in shown.items():
+            widget.setVisible(visible)
+        self._layout.setStretch(1, 2 if errors or searching else 0)
+        if view.codebook:
+            self.map.show_view(view, finished)
+        if shown[self._units_box]:
+            self._draw_units(view)
+        if shown[self.shares] and view.shares is not None:
+            self._draw_shares(view.shares)
+        _draw_curves(self.convergence, "Convergence", errors)
+        _draw_curves(self.schedule, "Schedule", others)
+        self._draw_candidates(view)
+        data = "Validation" if view.held_out else "Training"
+        self.residuals.begin("Row (thinned)", view.labels[-1], f"{data} residuals, one step ahead")
+        self.residuals.line(
+            np.arange(len(view.residuals)), view.residuals, theme.series(0), smooth=False
+        )
+
+    def _draw_units(self, view: LiveView) -> None:
+        if view.codebook and view.hits is not None:
+            heights = view.codebook.u_matrix() if self.per_unit.value else 100 * view.hits
+            self.units.begin("Unit", "Distance" if self.per_unit.value else "Hits [%]")
+            self.units.bars(np.arange(1.0, len(heights) + 1), heights, 0.8, theme.series(1))
+
+    def _draw_shares(self, shares: Array) -> None:
+        self.shares.begin(
+            "Training row (thinned)", "Share", "Each expert's responsibility over time"
+        )
+        for index, share in enumerate(shares.T[:_MOST_EXPERTS]):
+            self.shares.line(np.arange(len(share)), share, theme.series(index), smooth=False)
+
+    def _draw_candidates(self, view: LiveView) -> None:
+        plot = self.candidates
+        plot.begin("Parameters", "Relative error", "Candidates, free run", log_x=True, log_y=True)
+        for picked, colour, name in (
+            (False, theme.current().muted, ""),
+            (True, theme.series(1), "Picked"),
+        ):
+            if own := [c for c in view.candidates if c.picked == picked and 0 < c.error < 10]:
+                sizes, errors = [c.parameters for c in own], [c.error for c in own]
+                plot.points(sizes, errors, colour, name, 9 if picked else 6)
+
+
+def _draw_curves(plot: Plot, title: str, curves: Mapping[str, Array]) -> None:
+    several = len(curves) > 1
+    logarithmic = several and all((curve > 0).all() for curve in curves.values())
+    plot.begin("Step", "", title if several else next(iter(curves), title), log_y=logarithmic)
+    for index, (name, curve) in enumerate(curves.items()):
+        plot.line(np.arange(1, len(curve) + 1), curve, theme.series(index), name if several else "")

@@ -1,0 +1,81 @@
+"""The prototypes and their lattice over the data, with a playback of the training."""
+
+from PySide6.QtCore import Qt, QTimer
+from PySide6.QtWidgets import QSlider, QVBoxLayout, QWidget
+
+from engine.arrays import Array
+from engine.live import LiveView
+from gui import theme
+from gui.widgets.controls import Choice, button, row
+from gui.widgets.plot import Plot
+
+_COMPONENTS = (("Principal component 1", -1), ("Principal component 2", -2))
+_FRAME_MS = 50
+
+
+class MapView(QWidget):
+    def __init__(self) -> None:
+        super().__init__()
+        self._view: LiveView | None = None
+        self._backdrop: object = None
+        self.plot = Plot()
+        self.across, self.up = Choice("The horizontal axis"), Choice("The vertical axis")
+        self.frame = QSlider(Qt.Orientation.Horizontal)
+        self.frame.setToolTip("Step through the training")
+        self.replay = button("", "Play the training back", self.play, "replay")
+        self._timer = QTimer(self, interval=_FRAME_MS)
+        self._timer.timeout.connect(self._advance)
+        layout = QVBoxLayout(self)
+        layout.setContentsMargins(0, 0, 0, 0)
+        layout.addWidget(self.plot, 1)
+        layout.addWidget(row(self.across, self.up))
+        layout.addWidget(row(self.replay, self.frame))
+        self.across.chosen.connect(self._draw)
+        self.up.chosen.connect(self._draw)
+        self.frame.valueChanged.connect(self._draw)
+
+    def show_view(self, view: LiveView, finished: bool) -> None:
+        self._timer.stop()
+        first, self._view = self._view is None, None
+        axes = [*_COMPONENTS, *((name, at) for at, name in enumerate(view.labels))]
+        self.across.offer(axes)
+        self.up.offer(axes, -2 if first else None)
+        self.frame.setMaximum(len(view.codebook.trail) - 1 if view.codebook else 0)
+        self.frame.setValue(self.frame.maximum())
+        for control in (self.frame, self.replay):
+            control.setEnabled(finished)
+        self._view = view
+        self._draw()
+
+    def play(self) -> None:
+        self.frame.setValue(0)
+        self._timer.start()
+
+    def _advance(self) -> None:
+        self.frame.setValue(self.frame.value() + 1)
+        if self.frame.value() == self.frame.maximum():
+            self._timer.stop()
+
+    def _draw(self) -> None:
+        if not (view := self._view) or not (codebook := view.codebook):
+            return
+        last = self.frame.value() == self.frame.maximum()
+        x, y = self._project(
+            view, codebook.prototypes if last else codebook.trail[self.frame.value()]
+        )
+        joints = codebook.edges.ravel()
+        names = self.across.currentText(), self.up.currentText()
+        backdrop = (names, view.cloud[:20].tobytes(), len(x), len(joints), theme.current())
+        if backdrop == self._backdrop:
+            self.plot.move_to(self._lattice, x[joints], y[joints])
+            self.plot.move_to(self._units, x, y)
+            return
+        self._backdrop = backdrop
+        self.plot.begin(*names, "Prototypes over the training data")
+        self.plot.points(*self._project(view, view.cloud), theme.current().faded, size=3)
+        self._lattice = self.plot.line(x[joints], y[joints], theme.series(1), connect="pairs")
+        self._units = self.plot.points(x, y, theme.series(1), size=8 if len(x) <= 100 else 5)
+        self.plot.fit()
+
+    def _project(self, view: LiveView, scaled: Array) -> list[Array]:
+        return [view.along(scaled, choice.value) for choice in (self.across, self.up)]

@@ -1,0 +1,164 @@
+"""The Validate page: is the model good, and where can it be trusted?"""
+
+from dataclasses import dataclass
+
+from engine.data.dataset import SCORED_USES, DataSet
+from engine.progress import Report
+from engine.validation.assessment import Assessment, assess
+from engine.validation.replay import FREE_RUN
+from engine.validation.scores import horizon_label
+from gui import theme
+from gui.jobs import Query
+from gui.pages.page import NO_MODEL, ModelChoice, Page, tabs
+from gui.pages.validate.parameters import ParametersView
+from gui.pages.validate.residuals import ResidualsView
+from gui.pages.validate.response import Curves, ResponseView, curves_of
+from gui.pages.validate.scenario import ScenarioView
+from gui.session import Session
+from gui.widgets.controls import Choice, Count, Form, Notice, label
+from gui.widgets.plot import Plot
+from projects.document import SavedModel
+from projects.operations import as_seen_by
+from projects.overview import describe_structure, use_label
+
+_HORIZONS = (("free run", FREE_RUN), ("one step", 1), ("k steps", -1))
+
+
+@dataclass(frozen=True, eq=False)
+class _Result:
+    saved: SavedModel
+    index: int
+    caption: str
+    assessment: Assessment
+    curves: Curves
+
+
+class ValidatePage(Page):
+    def __init__(self, session: Session) -> None:
+        super().__init__(session)
+        self._query = Query(session.jobs, self._failed)
+        self.result: _Result | None = None
+        self._drawn: dict[object, theme.Theme] = {}
+        self.model, self.channel = ModelChoice(session), Choice("The estimated channel")
+        self.dataset = Choice("The data as it was at training, or any data set with these channels")
+        self.use, self.horizon = Choice("The rows to judge on"), Choice("How far ahead", _HORIZONS)
+        self.steps = Count("Steps ahead, k", 2, 1_000_000, 10)
+        self.scores, self.verdict, self.structure = label(), Notice(), label(role="muted")
+        self.response, self.residuals = ResponseView(), ResidualsView()
+        self.by_horizon, self.parameters = Plot(), ParametersView()
+        self.scenario = ScenarioView(session.jobs)
+        self.views = tabs(
+            ("Response", "Measured against estimated, over time", self.response),
+            ("Residuals", "Their distribution, and the correlation tests", self.residuals),
+            ("Horizon", "The error against how far ahead the model predicts", self.by_horizon),
+            ("Parameters", "Coefficients and prototypes in engineering units", self.parameters),
+            ("Simulate", "Drive the model with a step, a ramp, a PRBS or a file", self.scenario),
+        )
+        self._form = Form(
+            ("Model", self.model),
+            ("Channel", self.channel),
+            ("Data set", self.dataset),
+            ("Rows", self.use),
+            ("Horizon", self.horizon),
+            ("Steps", self.steps),
+        )
+        self.canvas.addWidget(self.views)
+        self.add_settings(
+            self._form, self.verdict, self.scores, self.structure, self.response.region_table
+        )
+        self.settings.setStretchFactor(self.response.region_table, 100)
+        for choice in (self.channel, self.dataset, self.use, self.horizon):
+            choice.chosen.connect(self.refresh)
+        self.steps.valueChanged.connect(self.refresh)
+        self.views.currentChanged.connect(self.refresh)
+
+    def refresh(self) -> None:
+        if not (saved := self.session.model):
+            self.show_empty(NO_MODEL)
+            return
+        self.show_content()
+        self.notice.say(self.session.project.drift(saved), "warning")
+        self.structure.setText(f"{describe_structure(saved)}.".capitalize())
+        dataset = self._offer_choices(saved)
+        index, use = self.channel.value, self.use.value
+        horizon = self.steps.value() if self.horizon.value < 0 else self.horizon.value
+        data = use_label(saved, use) if dataset is saved.dataset else f"{dataset.name}, {use}"
+        caption = f"{data[0].upper()}{data[1:]}, {horizon_label(horizon)}"
+
+        def work(report: Report) -> _Result:
+            seen = as_seen_by(saved, dataset)
+            found = assess(
+                saved.trained, saved.pipeline, saved.dataset, seen, use, horizon, index, report
+            )
+            return _Result(saved, index, caption, found, curves_of(saved, index, found))
+
+        self._query.ask((saved, dataset, use, horizon, index), work, self._show)
+        view = self.views.currentWidget()
+        if view is self.parameters:
+            self.parameters.show_model(saved.model, index)
+        elif view is self.scenario:
+            self.scenario.show_model(saved)
+        self._draw()
+
+    def _offer_choices(self, saved: SavedModel) -> DataSet:
+        model, project = saved.model, self.session.project
+        self.model.refresh()
+        self.channel.offer((model.channels[t].name, at) for at, t in enumerate(model.targets))
+        others = [own for own in project.datasets if not own.same_as(saved.dataset)]
+        self.dataset.offer([("as trained", ""), *((own.name, own.name) for own in others)])
+        dataset = project.find(DataSet, self.dataset.value) or saved.dataset
+        uses = [use for use in SCORED_USES if dataset.rows_for(use)] or ["validation"]
+        stays = self.use.value in uses
+        self.use.offer(((use, use) for use in uses), None if stays else "validation")
+        self._form.show_field(self.channel, len(model.targets) > 1)
+        self._form.show_field(self.dataset, bool(others))
+        self._form.show_field(self.steps, self.horizon.value < 0)
+        return dataset
+
+    def _failed(self, cause: str) -> None:
+        self.result = None
+        self.verdict.complain(cause)
+        self.scores.clear()
+        for view in (self.response, self.residuals):
+            view.clear()
+        self.by_horizon.begin()
+
+    def _show(self, result: _Result) -> None:
+        self.result, found = result, result.assessment
+        self._drawn.clear()
+        better = bool(found.baseline_score and found.score.rmse <= 1.05 * found.baseline_score.rmse)
+        self.verdict.say(
+            found.verdict, "error" if found.divergence else "good" if better else "warning"
+        )
+        linear = f"\nLinear: {found.baseline_score}" if found.baseline_score else ""
+        self.scores.setText(f"{result.caption}\nModel: {found.score}{linear}")
+        self.response.region_table.show_table(found.region_table)
+        self._draw()
+
+    def _draw(self) -> None:
+        """Only the view in front, and only once."""
+        view = self.views.currentWidget()
+        if not (result := self.result) or self._drawn.get(view) == theme.current():
+            return
+        self._drawn[view] = theme.current()
+        channel = result.saved.channels[result.saved.model.targets[result.index]]
+        colour = theme.series(result.saved.colour)
+        if view is self.response:
+            self.response.show_curves(result.saved, channel, result.assessment, result.curves)
+        elif view is self.residuals:
+            inputs = [own.name for own in result.saved.channels if own.role == "input"]
+            self.residuals.show_assessment(result.assessment, channel, inputs, colour)
+        elif view is self.by_horizon:
+            curve, plot = result.assessment.horizon_curve, self.by_horizon
+            title = "Error against horizon" if curve else "These rows are too few for this plot"
+            plot.begin("Steps ahead", f"RMSE of {channel.label}", title)
+            if curve:
+                plot.line(
+                    curve.horizons,
+                    curve.repeating,
+                    theme.current().muted,
+                    "Repeat the last value",
+                    True,
+                )
+                plot.line(curve.horizons, curve.model, colour, result.saved.name, width=2)
+            plot.fit()

@@ -1,0 +1,66 @@
+"""The residuals' distribution, and the correlation tests with their verdict."""
+
+import numpy as np
+from PySide6.QtWidgets import QVBoxLayout, QWidget
+
+from engine.data.signals import Channel
+from engine.validation.assessment import Assessment
+from engine.validation.scores import horizon_label
+from gui import theme
+from gui.widgets.controls import Choice, Form, Notice
+from gui.widgets.correlation_plot import draw_test, tests_for
+from gui.widgets.plot import PlotGrid
+
+
+class ResidualsView(QWidget):
+    def __init__(self) -> None:
+        super().__init__()
+        self.verdict, self.shape, self.tests = Notice(), PlotGrid(), PlotGrid()
+        self.input = Choice("The input that the residuals are tested against")
+        self._picker = Form(("Against", self.input))
+        layout = QVBoxLayout(self)
+        for widget, share in (
+            (self.verdict, 0),
+            (self._picker, 0),
+            (self.tests, 2),
+            (self.shape, 1),
+        ):
+            layout.addWidget(widget, share)
+        self.input.chosen.connect(self._draw_tests)
+
+    def clear(self) -> None:
+        self.verdict.say("")
+        self._picker.hide()
+        self.shape.arrange(0)
+        self.tests.arrange(0)
+
+    def show_assessment(
+        self, found: Assessment, channel: Channel, inputs: list[str], colour: str
+    ) -> None:
+        self._report, self._colour = found.tests, colour
+        self.verdict.say(
+            f"One step ahead: {found.tests.verdict}", "good" if found.tests.passed else "warning"
+        )
+        self.input.offer((name, at) for at, name in enumerate(inputs))
+        self._picker.setVisible(len(inputs) > 1)
+        self._draw_tests()
+        if not (spread := found.distribution):
+            self.shape.arrange(0)
+            return
+        histogram, quantiles = self.shape.arrange(2, 2)
+        name, text = f"Residual of {channel.label}", theme.current().text
+        histogram.begin(name, "Density", f"Histogram, {horizon_label(found.score.horizon)}")
+        width = float(spread.edges[1] - spread.edges[0])
+        histogram.bars(spread.edges[1:] - width / 2, spread.density, 0.9 * width, colour)
+        histogram.line(spread.edges, spread.normal, text, "Normal", dashed=True)
+        quantiles.begin("Normal quantile", "Residual", "Q-Q plot")
+        quantiles.points(spread.expected, spread.observed, colour, size=4)
+        ends = np.array([spread.expected[0], spread.expected[-1]])
+        quantiles.line(ends, ends, text, dashed=True)
+        histogram.fit()
+        quantiles.fit()
+
+    def _draw_tests(self) -> None:
+        tests = tests_for(self._report, self.input.value)
+        for plot, test in zip(self.tests.arrange(len(tests), 3), tests, strict=True):
+            draw_test(plot, test, self._colour)

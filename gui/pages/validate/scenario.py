@@ -1,0 +1,94 @@
+"""The model driven by an input alone, from a steady state."""
+
+from collections.abc import Callable
+
+from PySide6.QtWidgets import QHBoxLayout, QWidget
+
+from engine.arrays import Array
+from engine.data.signals import Channel
+from engine.envelope import Envelope
+from engine.progress import Report
+from engine.validation.replay import FREE_RUN
+from engine.validation.scenario import Scenario, range_warning, run_scenario, suggested_scenario
+from gui import theme
+from gui.jobs import Jobs, Query
+from gui.widgets import dialogs
+from gui.widgets.controls import Choice, Form, Notice, button, column
+from gui.widgets.option_form import OptionForm
+from gui.widgets.plot import PlotGrid
+from projects.document import SavedModel
+from projects.importers import read_log
+from projects.operations import simulate_log
+
+_MOST_PLOTS = 6
+
+
+class ScenarioView(QWidget):
+    def __init__(self, jobs: Jobs) -> None:
+        super().__init__()
+        self._shown: object = None
+        self._query = Query(jobs, self._failed)
+        self.driver, self.form = Choice("The signal that moves; others rest"), OptionForm(Scenario)
+        self.grid, self.notice = PlotGrid(time_axis=True), Notice()
+        self.file = button(
+            "From a file…", "Take the inputs from a log", self._from_file, "file-outline"
+        )
+        settings = column(Form(("Move", self.driver)), self.form, self.file, self.notice, None)
+        settings.setFixedWidth(230)
+        layout = QHBoxLayout(self)
+        layout.addWidget(settings)
+        layout.addWidget(self.grid, 1)
+        self.driver.chosen.connect(self._suggest)
+        self.form.changed.connect(self._generate)
+
+    def show_model(self, saved: SavedModel) -> None:
+        if self._shown != (saved, theme.current()):
+            self._shown, self._saved, model = (saved, theme.current()), saved, saved.model
+            self.driver.offer((model.channels[at].label, at) for at in model.drivers)
+            self._suggest()
+
+    def _suggest(self) -> None:
+        self.form.set_options(suggested_scenario(self._saved.model, self.driver.value))
+        self._generate()
+
+    def _generate(self) -> None:
+        model, driver, scenario = self._saved.model, self.driver.value, self.form.options()
+        self._run(lambda report: run_scenario(model, driver, scenario, report), model.channels)
+
+    def _from_file(self) -> None:
+        saved, paths = self._saved, dialogs.ask_to_open(self, "Inputs from", "All files (*)")
+
+        def work(report: Report) -> tuple[Array, Array]:
+            run = simulate_log(saved, read_log(paths[0], report=report), FREE_RUN, 0, report)
+            values = run.values.copy()
+            values[:, saved.model.targets] = run.estimates
+            return run.time, values
+
+        if paths:
+            self._run(work, saved.channels)
+
+    def _run(
+        self, simulate: Callable[[Report], tuple[Array, Array]], channels: tuple[Channel, ...]
+    ) -> None:
+        model, colour = self._saved.model, theme.series(self._saved.colour)
+        columns = [*model.targets[: _MOST_PLOTS - 1], self.driver.value]
+
+        def work(report: Report) -> tuple[list[Envelope], str]:
+            time, values = simulate(report)
+            return [Envelope(time, values[:, at]) for at in columns], range_warning(
+                model, values
+            ) if channels == model.channels else ""
+
+        def draw(result: tuple[list[Envelope], str]) -> None:
+            self.notice.say(result[1], "warning")
+            plots = self.grid.arrange(len(columns), heights=[*[2] * (len(columns) - 1), 1])
+            for plot, at, envelope in zip(plots, columns, result[0], strict=True):
+                plot.begin_stacked(channels[at].label, plot is plots[-1])
+                plot.trace(envelope, colour if at in model.targets else theme.current().muted)
+                plot.fit()
+
+        self._query.ask(work, work, draw)
+
+    def _failed(self, cause: str) -> None:
+        self.notice.complain(cause)
+        self.grid.arrange(0)

@@ -1,0 +1,86 @@
+"""The open project, its history and the selection: the state that every page shows."""
+
+from collections.abc import Callable
+from typing import TypeVar
+
+from PySide6.QtCore import QObject, Signal
+
+from engine.data.dataset import DataSet
+from gui.jobs import Jobs
+from projects.document import NOUNS, Item, Project, SavedModel
+
+T = TypeVar("T", bound=Item)
+_MOST_UNDO_STEPS = 500
+
+
+class Session(QObject):
+    changed = Signal()  # the project, the selection or the theme
+    edited = Signal()  # the project
+    replaced = Signal()  # another project was opened
+    page_wanted = Signal(str)  # a page's title
+    training_wanted = Signal(object)  # a Recipe for the selected data set
+    import_wanted = Signal(bool)  # true to add runs to the selected data set
+    export_wanted = Signal(object)  # a SavedModel or SavedController
+
+    def __init__(self, parent: QObject | None = None) -> None:
+        super().__init__(parent)
+        self.jobs = Jobs(self)
+        self.project = Project()
+        self.undo_steps: list[tuple[str, Project]] = []
+        self.redo_steps: list[tuple[str, Project]] = []
+        self._selected: dict[type[Item], str] = {}
+
+    def selected(self, kind: type[T]) -> T | None:
+        """The selected item of a kind, or else the newest."""
+        items = self.project.items(kind)
+        chosen = self.project.find(kind, self._selected.get(kind, ""))
+        return chosen or (items[-1] if items else None)
+
+    @property
+    def dataset(self) -> DataSet | None:
+        return self.selected(DataSet)
+
+    @property
+    def model(self) -> SavedModel | None:
+        return self.selected(SavedModel)
+
+    def select(self, item: Item) -> None:
+        self._selected[type(item)] = item.name
+        self.changed.emit()
+
+    def edit(self, label: str, change: Callable[[Project], Project]) -> None:
+        """One step that can be undone. If `change` raises a Problem, nothing happens."""
+        project = change(self.project)
+        self.undo_steps = [*self.undo_steps[-_MOST_UNDO_STEPS:], (label, self.project)]
+        self.redo_steps.clear()
+        self._become(project)
+
+    def add(self, item: Item) -> None:
+        """Add an item, and select it."""
+        self._selected.pop(type(item), None)
+        self.edit(f"add {NOUNS[type(item)]}", lambda project: project.added(item))
+
+    def undo(self) -> None:
+        self._step(self.undo_steps, self.redo_steps)
+
+    def redo(self) -> None:
+        self._step(self.redo_steps, self.undo_steps)
+
+    def replace(self, project: Project) -> None:
+        """Start on another project. Results of running jobs belong to the old one, and are lost."""
+        self.jobs.drop_all()
+        self.undo_steps, self.redo_steps, self._selected = [], [], {}
+        self.project = project
+        self.replaced.emit()
+        self._become(project)
+
+    def _step(self, source: list[tuple[str, Project]], other: list[tuple[str, Project]]) -> None:
+        if source:
+            label, project = source.pop()
+            other.append((label, self.project))
+            self._become(project)
+
+    def _become(self, project: Project) -> None:
+        self.project = project
+        self.edited.emit()
+        self.changed.emit()

@@ -1,0 +1,79 @@
+"""Writing code and reports from the window."""
+
+from collections.abc import Callable
+from pathlib import Path
+
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QDialog, QVBoxLayout, QWidget
+
+from engine.progress import Report
+from gui.session import Session
+from gui.shell.status import Banner
+from gui.widgets import dialogs
+from gui.widgets.controls import Choice, Form, button, label, row
+from projects.document import SavedController, SavedModel
+
+_FORMATS = {
+    "Python module (numpy only)": "python",
+    "C99": "c",
+    "MATLAB or Octave function": "matlab",
+    "IEC 61131-3 Structured Text": "st",
+    "CSV tables": "csv",
+}
+
+
+class FormatDialog(QDialog):
+    def __init__(self, parent: QWidget, name: str) -> None:
+        super().__init__(parent)
+        self.setWindowTitle("Export code")
+        self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+        self.format = Choice("The language to write", _FORMATS.items())
+        self.go = button("Choose folder…", "Pick where the files go", self.accept, role="primary")
+        self.go.setDefault(True)
+        layout = QVBoxLayout(self)
+        layout.addWidget(label(name, "heading"))
+        layout.addWidget(
+            label("Code works in engineering units, and has a reference trace.", "muted")
+        )
+        layout.addWidget(Form(("Format", self.format)))
+        layout.addWidget(row(None, button("Cancel", "Export nothing", self.reject), self.go))
+        self.setMinimumWidth(420)
+
+
+class Exporting:
+    def __init__(self, window: QWidget, session: Session, banner: Banner) -> None:
+        self._window, self._session, self._banner = window, session, banner
+        session.export_wanted.connect(self.code)
+
+    def code(self, item: object) -> None:
+        if not isinstance(item, SavedModel | SavedController):
+            return
+
+        def write(language: str) -> None:
+            from projects.exporters.items import export_code
+
+            if folder := dialogs.ask_for_folder(self._window, "Export into"):
+                self._run("Exporting", lambda _: export_code(item, language, folder))
+
+        dialog = FormatDialog(self._window, item.name)
+        dialog.accepted.connect(lambda: write(dialog.format.value))
+        dialog.open()
+
+    def report(self) -> None:
+        project, saved = self._session.project, self._session.model
+        if saved and (path := dialogs.ask_to_save(self._window, "Report", "report.html", "HTML")):
+
+            def work(report: Report) -> list[Path]:
+                from projects.exporters.report import write_report
+
+                write_report(project, path, report)
+                return [path]
+
+            self._run("Writing the report", work)
+
+    def _run(self, title: str, work: Callable[[Report], list[Path]]) -> None:
+        def done(paths: list[Path]) -> None:
+            names = ", ".join(path.name for path in paths)
+            self._banner.say(f"Wrote {names} in {paths[0].parent}.", tone="good")
+
+        self._session.jobs.start(title, work, done, self._banner.say)

@@ -1,0 +1,196 @@
+"""Shows how each file is read, and lets the user overrule every guess."""
+
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+from PySide6.QtCore import Qt, Signal
+from PySide6.QtGui import QFontDatabase
+from PySide6.QtWidgets import QDialog, QGridLayout, QPlainTextEdit, QProgressBar, QWidget
+
+from engine.data.log import Log
+from engine.envelope import Envelope
+from engine.progress import Report
+from engine.tables import Table
+from gui import theme
+from gui.jobs import Job, Jobs, Query
+from gui.widgets.controls import Choice, Form, Notice, button, column, label, row
+from gui.widgets.option_form import OptionForm
+from gui.widgets.plot import Plot
+from gui.widgets.table import TableView
+from projects.importers import ImportSettings, Preview, preview_log
+
+_LISTED = ("sheet", "time_column", "tag_column", "value_column")
+_NO_TIME = "This file has no time column and states no sample time. Enter the sample time."
+
+
+@dataclass
+class _Source:
+    source: Path | str
+    settings: ImportSettings
+    preview: Preview | None = None
+    job: Job[Preview] | None = None
+
+    @property
+    def name(self) -> str:
+        return self.source.name if isinstance(self.source, Path) else "Pasted data"
+
+    @property
+    def log(self) -> Log | None:
+        """Once it can be imported."""
+        log = self.preview and self.preview.log
+        return log if log and log.time is not None else None
+
+
+class ImportDialog(QDialog):
+    imported = Signal(list)
+
+    def __init__(self, parent: QWidget, jobs: Jobs, sources: list[Path | str]) -> None:
+        super().__init__(parent)
+        self.setWindowTitle("Import")
+        self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+        self._jobs, self._sources = jobs, [_Source(own, ImportSettings()) for own in sources]
+        self.file = Choice(
+            "The file shown", ((own.name, at) for at, own in enumerate(self._sources))
+        )
+        self.form, self.notice = OptionForm(ImportSettings, _LISTED), Notice()
+        self.raw = QPlainTextEdit(readOnly=True, lineWrapMode=QPlainTextEdit.LineWrapMode.NoWrap)
+        self.raw.setFont(QFontDatabase.systemFont(QFontDatabase.SystemFont.FixedFont))
+        self.raw.setToolTip("The start of the file, as it is")
+        self.table, self.plot = TableView("The first rows, as read.", 9), Plot(time_axis=True)
+        self.channel, self._bar = Choice("The channel to plot"), QProgressBar(textVisible=False)
+        self.accept_button = button("Import", "Add to the project", self.accept, role="primary")
+        self._drawing = Query(jobs, self.notice.complain)
+        self._lay_out()
+        self.file.chosen.connect(self._show)
+        self.channel.chosen.connect(self._plot)
+        self.form.changed.connect(self._overrule)
+        jobs.ticked.connect(self._show_progress)
+        for source in self._sources:
+            self._read(source)
+
+    def done(self, result: int) -> None:
+        self._drawing.forget()
+        for source in self._sources:
+            if source.job:
+                source.job.drop()
+        if result and all(logs := [source.log for source in self._sources]):
+            self.imported.emit(logs)
+        super().done(result)
+
+    def _lay_out(self) -> None:
+        guess = button("Guess again", "Drop your corrections for this file", self._guess_again)
+        cancel = button("Cancel", "Import nothing", self.reject)
+        for own in (guess, cancel, self.accept_button):
+            own.setAutoDefault(False)
+        settings = column(
+            Form(("File", self.file)),
+            label("How it is read", "heading"),
+            self.form,
+            guess,
+            self.notice,
+            None,
+        )
+        settings.setFixedWidth(300)
+        grid = QGridLayout(self)
+        grid.addWidget(column(label("The file", "heading"), self.raw), 0, 0)
+        grid.addWidget(column(label("As read", "heading"), self.table), 0, 1)
+        grid.addWidget(column(Form(("Plot", self.channel)), self.plot), 1, 0, 1, 2)
+        grid.addWidget(settings, 0, 2, 2, 1)
+        grid.addWidget(self._bar, 2, 0, 1, 2)
+        grid.addWidget(row(None, cancel, self.accept_button), 2, 2)
+        for place in (0, 1):
+            grid.setColumnStretch(place, 1)
+            grid.setRowStretch(place, 1)
+        self.resize(1100, 640)
+
+    @property
+    def _current(self) -> _Source:
+        return self._sources[self.file.currentIndex()]
+
+    def _read(self, source: _Source) -> None:
+        def done(preview: Preview) -> None:
+            source.preview = preview
+            if all(own.preview for own in self._sources) and self._current.log:
+                unsettled = (at for at, own in enumerate(self._sources) if not own.log)
+                self.file.set_value(next(unsettled, self.file.value))
+            self._show()
+
+        if source.job:
+            source.job.drop()
+        work = partial(preview_log, source.source, source.settings)
+        source.preview, source.job = None, self._jobs.start("", work, done, self.notice.complain)
+        self.accept_button.setEnabled(False)
+
+    def _overrule(self) -> None:
+        """Only what the user changed is fixed; the other guesses are made again."""
+        source = self._current
+        shown = self._shown_settings.values()
+        changes = {k: v for k, v in self.form.options().values().items() if v != shown[k]}
+        source.settings = replace(source.settings, **changes)  # type: ignore[arg-type]
+        self._read(source)
+
+    def _guess_again(self) -> None:
+        self._current.settings = ImportSettings()
+        self._read(self._current)
+
+    _shown_settings = ImportSettings()
+
+    def _show(self) -> None:
+        ready = all(source.log for source in self._sources)
+        self.accept_button.setEnabled(ready)
+        if not (preview := self._current.preview):
+            return
+        guessed, log = preview.guessed.values(), preview.log
+        names = {k: ("auto", *preview.choices.get(k, ()), str(guessed[k])) for k in _LISTED}
+        self.form.offer({key: tuple(dict.fromkeys(own)) for key, own in names.items()})
+        self.form.set_options(preview.guessed)
+        self.form.show_only(preview.applicable)
+        self._shown_settings = preview.guessed
+        self.raw.setPlainText(preview.raw)
+        self.table.show_table(_first_rows(log) if log else Table("", (), ()))
+        self.channel.offer((c.label, at) for at, c in enumerate(log.channels if log else ()))
+        self._plot()
+        if not log:
+            self.notice.complain(str(preview.problem))
+        elif log.time is None:
+            self.notice.say(_NO_TIME, "warning")
+            self.form.fields["sample_time"].setFocus()
+        else:
+            size = f"{len(log.values):,} rows of {len(log.channels)} channels"
+            self.notice.say(
+                " ".join([f"{size}, {log.sample_time:.6g} s apart.", *log.notes[:6]]), "good"
+            )
+        if ready:
+            self.accept_button.setFocus()
+
+    def _plot(self) -> None:
+        log, at = self._current.preview and self._current.preview.log, self.channel.value
+        if not log:
+            self._drawing.forget()
+            self.plot.begin()
+            return
+
+        def work(report: Report) -> Envelope:
+            rows = np.arange(1.0, len(log.values) + 1)
+            return Envelope(rows if log.time is None else log.time, log.values[:, at])
+
+        def draw(envelope: Envelope) -> None:
+            self.plot.begin("Row" if log.time is None else "Time [s]", log.channels[at].label)
+            self.plot.trace(envelope, theme.series(0))
+            self.plot.fit()
+
+        self._drawing.ask((log, at), work, draw)
+
+    def _show_progress(self) -> None:
+        shares = [1 if own.preview or not own.job else own.job.fraction for own in self._sources]
+        self._bar.setVisible(min(shares) < 1)
+        self._bar.setValue(int(100 * sum(shares) / len(shares)))
+
+
+def _first_rows(log: Log) -> Table:
+    header, values = [channel.label for channel in log.channels[:50]], log.values[:100, :50]
+    if log.time is not None:
+        header, values = ["Time [s]", *header], np.column_stack([log.time[:100], values])
+    return Table(log.name, tuple(header), tuple(map(tuple, values.tolist())))

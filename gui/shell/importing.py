@@ -1,0 +1,70 @@
+"""The ways that data enters a project: files, the clipboard and the examples."""
+
+from dataclasses import replace
+from functools import reduce
+from pathlib import Path
+
+from PySide6.QtGui import QGuiApplication
+from PySide6.QtWidgets import QWidget
+
+from engine.data.assembly import dataset_from_logs, with_log
+from engine.data.dataset import DataSet
+from engine.data.log import Log
+from engine.data.roles import with_guessed_roles
+from engine.progress import Report
+from gui.session import Session
+from gui.shell.status import Banner
+from gui.widgets import dialogs
+from projects.examples import Example
+from projects.importers import SUFFIXES
+
+
+class Importing:
+    def __init__(self, window: QWidget, session: Session, banner: Banner) -> None:
+        self._window, self._session, self._banner = window, session, banner
+        session.import_wanted.connect(self.ask)
+
+    def ask(self, as_runs: bool = False) -> None:
+        endings = " ".join(f"*{end} *{end.upper()}" for end in SUFFIXES)
+        filters = f"Logs ({endings});;All files (*)"
+        if paths := dialogs.ask_to_open(self._window, "Import logs", filters, several=True):
+            self.import_sources(list(paths), as_runs)
+
+    def paste(self) -> None:
+        if text := QGuiApplication.clipboard().text():
+            self.import_sources([text])
+        else:
+            self._banner.say("The clipboard holds no text. Copy a table first.")
+
+    def open_example(self, example: Example) -> None:
+        self._session.jobs.start(
+            example.title, lambda _: [example.log()], self._add, self._banner.say
+        )
+
+    def import_sources(self, sources: list[Path | str], as_runs: bool = False) -> None:
+        """Files, or pasted text. Several become runs of one data set."""
+        from gui.shell.import_dialog import ImportDialog
+
+        dialog = ImportDialog(self._window, self._session.jobs, sources)
+        dialog.imported.connect(lambda logs: self._add(logs, as_runs))
+        dialog.open()
+
+    def _add(self, logs: list[Log], as_runs: bool = False) -> None:
+        session = self._session
+        extended = session.dataset if as_runs else None
+
+        def work(report: Report) -> DataSet:
+            if extended:
+                return reduce(with_log, logs, extended)
+            dataset = dataset_from_logs(logs[0].name, logs)
+            return replace(dataset, channels=with_guessed_roles(dataset.channels))
+
+        def done(dataset: DataSet) -> None:
+            if extended and session.project.find(DataSet, extended.name) is extended:
+                session.edit("add runs", lambda project: project.updated(dataset))
+            else:
+                session.add(dataset)
+            self._banner.say("")
+            session.page_wanted.emit("Data")
+
+        session.jobs.start("Importing", work, done, self._banner.say)

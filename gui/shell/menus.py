@@ -1,0 +1,125 @@
+"""The menu bar and its shortcuts."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import TYPE_CHECKING
+
+from PySide6.QtCore import QObject
+from PySide6.QtGui import QAction, QActionGroup, QKeySequence
+from PySide6.QtWidgets import QMenu
+
+from gui import theme
+from gui.pages import PAGES
+from gui.shell.project_files import recent_projects
+from projects.document import SavedController
+from projects.examples import EXAMPLES
+
+if TYPE_CHECKING:
+    from gui.shell.window import MainWindow
+
+_KEY = QKeySequence.StandardKey
+
+
+class Menus(QObject):
+    def __init__(self, window: "MainWindow") -> None:
+        super().__init__(window)
+        self._window, self.actions = window, dict[str, QAction]()
+        self._conditions: dict[QAction, Callable[[], object]] = {}
+        for title, fill in (
+            ("&File", self._file),
+            ("&Edit", self._edit),
+            ("&View", self._view),
+            ("&Help", self._help),
+        ):
+            fill(window.menuBar().addMenu(title))
+        window.session.changed.connect(self._update)
+        self._update()
+
+    def _add(
+        self,
+        menu: QMenu,
+        text: str,
+        act: Callable[[], object],
+        keys: str | _KEY = "",
+        enabled: Callable[[], object] | None = None,
+    ) -> QAction:
+        action = self.actions[text.replace("&", "").rstrip("…")] = menu.addAction(text)
+        action.setShortcut(QKeySequence(keys))
+        action.triggered.connect(lambda: act())
+        if enabled:
+            self._conditions[action] = enabled
+        return action
+
+    def _file(self, menu: QMenu) -> None:
+        window, add = self._window, partial(self._add, menu)
+        files, importing, session = window.files, window.importing, window.session
+        add("&New project", files.new, _KEY.New)
+        add("&Open project…", files.open, _KEY.Open)
+        recent = menu.addMenu("Open &recent")
+        recent.aboutToShow.connect(lambda: self._list_recent(recent))
+        add("&Save", files.save, _KEY.Save)
+        add("Save &as…", files.save_as, "Ctrl+Shift+S")
+        menu.addSeparator()
+        add("&Import logs…", importing.ask, "Ctrl+I")
+        add("Add r&uns to the data set…", lambda: importing.ask(True), "", lambda: session.dataset)
+        add("&Paste a table", importing.paste, "Ctrl+Shift+V")
+        examples = menu.addMenu("Simulated e&xamples")
+        for example in EXAMPLES:
+            self._add(examples, example.title, partial(importing.open_example, example))
+        menu.addSeparator()
+        for text, keys, item in (
+            ("Export &model code…", "Ctrl+E", lambda: session.model),
+            ("Export &controller code…", "", lambda: session.selected(SavedController)),
+        ):
+            add(text, partial(lambda chosen: window.exporting.code(chosen()), item), keys, item)
+        add("Write repor&t…", window.exporting.report, "Ctrl+R", lambda: session.model)
+        menu.addSeparator()
+        add("&Quit", window.close, "Ctrl+Q")
+
+    def _edit(self, menu: QMenu) -> None:
+        window, session, add = self._window, self._window.session, partial(self._add, menu)
+        add("&Undo", session.undo, _KEY.Undo, lambda: session.undo_steps)
+        add("&Redo", session.redo, _KEY.Redo, lambda: session.redo_steps).setShortcuts(_KEY.Redo)
+        menu.addSeparator()
+        add("Re&name", window.tree.rename, "", lambda: window.tree.chosen)
+        add("&Delete", window.tree.delete, "", lambda: window.tree.chosen)
+        menu.addSeparator()
+        add("&Stop the running job", window.job_bar.stop_job, "Ctrl+.")
+
+    def _view(self, menu: QMenu) -> None:
+        for number, (title, _, _) in enumerate(PAGES, 1):
+            self._add(menu, title, partial(self._window.show_page, title), f"Ctrl+{number}")
+        menu.addSeparator()
+        group = QActionGroup(self)
+        for choice in theme.CHOICES:
+            text = f"{choice.capitalize()} theme"
+            action = group.addAction(self._add(menu, text, partial(self._window.set_theme, choice)))
+            action.setCheckable(True)
+            action.setChecked(choice == self._window.theme_choice)
+
+    def _help(self, menu: QMenu) -> None:
+        self._add(menu, "&Manual", self._show_manual, "F1")
+        self._add(menu, "&About LocalID", self._about)
+
+    def _show_manual(self) -> None:
+        from gui.shell.manual import Manual
+
+        (self._window.findChild(Manual) or Manual(self._window)).show()
+
+    def _about(self) -> None:
+        from importlib.metadata import version
+
+        text = f"LocalID {version('localid')}: local linear models of nonlinear plants."
+        self._window.banner.say(text, tone="info")
+
+    def _list_recent(self, menu: QMenu) -> None:
+        menu.clear()
+        for path in recent_projects():
+            menu.addAction(str(path).replace("&", "&&"), partial(self._window.files.open, path))
+
+    def _update(self) -> None:
+        for action, enabled in self._conditions.items():
+            action.setEnabled(bool(enabled()))
+        session = self._window.session
+        for verb, steps in (("Undo", session.undo_steps), ("Redo", session.redo_steps)):
+            self.actions[verb].setText(f"&{verb} {steps[-1][0]}" if steps else f"&{verb}")

@@ -1,0 +1,180 @@
+"""The main window: the start page, or the project tree beside the pages."""
+
+import gc
+from importlib import import_module
+from pathlib import Path
+
+from PySide6.QtCore import QByteArray, QSize, Qt, QTimer
+from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent, QGuiApplication
+from PySide6.QtWidgets import (
+    QMainWindow,
+    QSplitter,
+    QStackedWidget,
+    QTabWidget,
+    QVBoxLayout,
+    QWidget,
+)
+
+from engine.recipe import Recipe
+from gui import theme
+from gui.folders import preferences
+from gui.pages import PAGES
+from gui.pages.page import Page
+from gui.session import Session
+from gui.shell.exporting import Exporting
+from gui.shell.importing import Importing
+from gui.shell.menus import Menus
+from gui.shell.project_files import ProjectFiles
+from gui.shell.project_tree import ProjectTree
+from gui.shell.start_page import StartPage
+from gui.shell.status import Banner, JobBar
+from projects.document import SHELVES
+
+_TITLES = [title for title, _, _ in PAGES]
+
+
+class MainWindow(QMainWindow):
+    def __init__(self) -> None:
+        super().__init__()
+        self.set_theme(str(preferences().value("theme", "system")))
+        self.session, self.banner = Session(self), Banner()
+        self.files = ProjectFiles(self, self.session, self.banner)
+        self.importing = Importing(self, self.session, self.banner)
+        self.exporting = Exporting(self, self.session, self.banner)
+        self.tree, self.tabs = ProjectTree(self.session, self.banner), QTabWidget()
+        self.start_page = StartPage(self.files, self.importing)
+        self._pages: dict[str, Page] = {}
+        self._may_close = False
+        self._lay_out()
+        self.menus = Menus(self)
+        self.session.edited.connect(self._show_project)
+        self.session.page_wanted.connect(self.show_page)
+        self.session.training_wanted.connect(self._train)
+        self.files.changed.connect(self._show_project)
+        self.tabs.currentChanged.connect(self._show_project)
+        QGuiApplication.styleHints().colorSchemeChanged.connect(self._follow_system)
+        self._collect_garbage_here()
+        self._show_project()
+
+    def page(self, title: str) -> Page:
+        if title not in self._pages:
+            index = _TITLES.index(title)
+            kind = getattr(import_module(f"gui.pages.{title.lower()}"), PAGES[index][2])
+            self._pages[title] = kind(self.session)
+            self._holders[index].addWidget(self._pages[title])
+            self._pages[title].show()
+        return self._pages[title]
+
+    def show_page(self, title: str) -> None:
+        self.tree.page_title = title
+        self.tabs.setCurrentIndex(_TITLES.index(title))
+        self._stack.setCurrentWidget(self._splitter)
+        self.page(title)
+
+    def open_paths(self, paths: list[Path]) -> None:
+        """A project, or logs to import."""
+        if len(paths) == 1 and paths[0].suffix.lower() in (".h5", ".hdf5"):
+            self.files.open(paths[0])
+        elif paths:
+            self.importing.import_sources(list(paths))
+
+    def set_theme(self, choice: str) -> None:
+        self.theme_choice = choice
+        preferences().setValue("theme", choice)
+        theme.apply(choice)
+        if session := vars(self).get("session"):
+            session.changed.emit()
+
+    def warm_up(self) -> None:
+        """While the user reads the start page, get the pages and the kernels ready."""
+        from engine.warm_up import warm_up
+
+        for index, title in enumerate(_TITLES):
+            QTimer.singleShot(60 * index, self, lambda title=title: self.page(title))
+        self.job_bar.announce(self.session.jobs.start("", warm_up, lambda _: None, self.banner.say))
+
+    def closeEvent(self, event: QCloseEvent) -> None:
+        if not self._may_close:
+            self.files.when_safe(self._close_now)
+            event.setAccepted(self._may_close)
+            if not self._may_close:
+                return
+        settings = preferences()
+        settings.setValue("geometry", self.saveGeometry())
+        settings.setValue("splitter", self._splitter.saveState())
+        self.session.jobs.close()
+        self.files.recovery.close()
+
+    def dragEnterEvent(self, event: QDragEnterEvent) -> None:
+        event.setAccepted(any(url.isLocalFile() for url in event.mimeData().urls()))
+
+    def dropEvent(self, event: QDropEvent) -> None:
+        paths = [Path(url.toLocalFile()) for url in event.mimeData().urls() if url.isLocalFile()]
+        QTimer.singleShot(0, self, lambda: self.open_paths(paths))
+
+    def _close_now(self) -> None:
+        self._may_close = True
+        self.close()
+
+    def _lay_out(self) -> None:
+        self.setWindowIcon(theme.icon("vector-polyline", theme.LIGHT.accent))
+        self.setAcceptDrops(True)
+        self.tabs.tabBar().setObjectName("pages")
+        self._holders = []
+        for number, (title, icon, _) in enumerate(PAGES, 1):
+            self._holders.append(QVBoxLayout(holder := QWidget()))
+            self._holders[-1].setContentsMargins(0, 0, 0, 0)
+            index = self.tabs.addTab(holder, theme.icon(icon), title)
+            self.tabs.setTabToolTip(index, f"{title} (Ctrl+{number})")
+        self._splitter = QSplitter(Qt.Orientation.Horizontal)
+        self._splitter.addWidget(self.tree)
+        self._splitter.addWidget(self.tabs)
+        self._splitter.setStretchFactor(1, 1)
+        self._splitter.setCollapsible(1, False)
+        self._splitter.setSizes([190, 1100])
+        self._stack = QStackedWidget()
+        self._stack.addWidget(self.start_page)
+        self._stack.addWidget(self._splitter)
+        layout = QVBoxLayout(centre := QWidget())
+        layout.setContentsMargins(6, 4, 2, 0)
+        layout.addWidget(self.banner)
+        layout.addWidget(self._stack, 1)
+        self.setCentralWidget(centre)
+        self.job_bar = JobBar(self.session.jobs)
+        self.statusBar().addPermanentWidget(self.job_bar, 1)
+        self.resize(self.screen().availableSize().boundedTo(QSize(1440, 900)))
+        settings = preferences()
+        for key, restore in (
+            ("geometry", self.restoreGeometry),
+            ("splitter", self._splitter.restoreState),
+        ):
+            if isinstance(state := settings.value(key), QByteArray):
+                restore(state)
+
+    def _collect_garbage_here(self) -> None:
+        """Python collects on whichever thread allocates, and plots must die on this one."""
+        gc.disable()
+        timer = QTimer(self, interval=500)
+        timer.timeout.connect(lambda: gc.collect(2 if gc.get_count()[2] > 200 else 1))
+        timer.start()
+
+    def _show_project(self) -> None:
+        name = self.files.path.name if self.files.path else "Untitled"
+        self.setWindowTitle(f"{name.replace('[*]', '[*][*]')}[*] – LocalID")
+        self.setWindowModified(self.files.modified)
+        session = self.session
+        if session.undo_steps or any(map(session.project.items, SHELVES)):
+            self.show_page(_TITLES[self.tabs.currentIndex()])
+        else:
+            self.start_page.refresh()
+            self._stack.setCurrentWidget(self.start_page)
+
+    def _train(self, recipe: Recipe) -> None:
+        from gui.pages.train import TrainPage
+
+        self.show_page("Train")
+        if isinstance(page := self.page("Train"), TrainPage):
+            page.train_with(recipe)
+
+    def _follow_system(self) -> None:
+        self.set_theme(self.theme_choice)

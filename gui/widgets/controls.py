@@ -1,0 +1,189 @@
+"""Small controls. Each is made with its tooltip, and shows users' text as plain text."""
+
+from collections.abc import Callable, Iterable
+from typing import Any, Literal
+
+from PySide6.QtCore import Qt, Signal
+from PySide6.QtGui import QWheelEvent
+from PySide6.QtWidgets import (
+    QBoxLayout,
+    QComboBox,
+    QFormLayout,
+    QLabel,
+    QLineEdit,
+    QPushButton,
+    QSpinBox,
+    QToolButton,
+    QVBoxLayout,
+    QWidget,
+)
+
+from gui import theme
+
+Tone = Literal["info", "good", "warning", "error"]
+
+
+def label(text: str = "", role: str = "") -> QLabel:
+    """`role` is "heading", "muted", "title" or "empty"."""
+    made = QLabel(text, textFormat=Qt.TextFormat.PlainText, wordWrap=True)
+    made.setProperty("role", role)
+    return made
+
+
+def caption(text: str) -> QLabel:
+    """A label that stays on one line."""
+    return QLabel(text, textFormat=Qt.TextFormat.PlainText)
+
+
+def button(
+    text: str, tip: str, clicked: Callable[[], object], icon: str = "", role: str = ""
+) -> QPushButton:
+    """`role` is "primary" or "card"."""
+    made = QPushButton(text)
+    made.setToolTip(tip)
+    made.setAccessibleName(text or tip)
+    made.setProperty("role", role)
+    if icon:
+        made.setIcon(theme.icon(icon, "white" if role == "primary" else None))
+    made.clicked.connect(lambda: clicked())
+    return made
+
+
+def line_edit(tip: str, placeholder: str = "") -> QLineEdit:
+    made = QLineEdit(placeholderText=placeholder)
+    made.setToolTip(tip)
+    return made
+
+
+def row(*widgets: QWidget | None, vertical: bool = False) -> QWidget:
+    """Widgets side by side. None is empty space that stretches."""
+    box, direction = QWidget(), QBoxLayout.Direction
+    layout = QBoxLayout(direction.TopToBottom if vertical else direction.LeftToRight, box)
+    layout.setContentsMargins(0, 0, 0, 0)
+    for widget in widgets:
+        if widget is None:
+            layout.addStretch(1)
+        else:
+            layout.addWidget(widget)
+    return box
+
+
+def column(*widgets: QWidget | None) -> QWidget:
+    return row(*widgets, vertical=True)
+
+
+class Form(QWidget):
+    """Labelled fields, one to a line."""
+
+    def __init__(self, *fields: tuple[str, QWidget]) -> None:
+        super().__init__()
+        self._layout = QFormLayout(self)
+        self._layout.setContentsMargins(0, 0, 0, 0)
+        self._layout.setFieldGrowthPolicy(QFormLayout.FieldGrowthPolicy.AllNonFixedFieldsGrow)
+        for text, field in fields:
+            self.add(text, field)
+
+    def add(self, text: str, field: QWidget) -> None:
+        name = caption(text)
+        name.setMinimumWidth(100)
+        name.setToolTip(field.toolTip())
+        field.setAccessibleName(text)
+        self._layout.addRow(name, field)
+
+    def show_field(self, field: QWidget, visible: bool) -> None:
+        self._layout.setRowVisible(field, visible)
+
+
+class Choice(QComboBox):
+    """A drop-down of values. `chosen` fires only when the user picks one."""
+
+    chosen = Signal()
+
+    def __init__(self, tip: str, items: Iterable[tuple[str, Any]] = ()) -> None:
+        super().__init__()
+        self.setToolTip(tip)
+        self.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
+        self.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
+        self.setMinimumContentsLength(6)
+        self.setMaxVisibleItems(20)
+        self._values: list[Any] = []
+        self.offer(items)
+        self.activated.connect(lambda _: self.chosen.emit())
+
+    @property
+    def value(self) -> Any:
+        return self._values[self.currentIndex()] if self._values else None
+
+    def offer(self, items: Iterable[tuple[str, Any]], preferred: Any = None) -> None:
+        """Replace the (text, value) items. The choice is `preferred`, or else stays if it can."""
+        wanted, items = self.value if preferred is None else preferred, list(items)
+        self._values = [value for _, value in items]
+        if [text for text, _ in items] != [self.itemText(at) for at in range(self.count())]:
+            self.clear()
+            self.addItems([text for text, _ in items])
+        self.set_value(wanted)
+
+    def set_value(self, value: Any) -> None:
+        if value in self._values:
+            self.setCurrentIndex(self._values.index(value))
+
+    def wheelEvent(self, event: QWheelEvent) -> None:
+        """Scrolling a panel must not change the settings that pass under the pointer."""
+        event.ignore()
+
+
+class Count(QSpinBox):
+    def __init__(self, tip: str, low: int, high: int, value: int = 0) -> None:
+        super().__init__(keyboardTracking=False)
+        self.setToolTip(tip)
+        self.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
+        self.setRange(low, min(high, 2**31 - 1))
+        self.setValue(value)
+
+    def set_quietly(self, value: int) -> None:
+        self.blockSignals(True)
+        self.setValue(value)
+        self.blockSignals(False)
+
+    def wheelEvent(self, event: QWheelEvent) -> None:
+        event.ignore()
+
+
+class Notice(QLabel):
+    """A verdict or a problem, shown beside its cause. Hidden while it has nothing to say."""
+
+    def __init__(self) -> None:
+        super().__init__(textFormat=Qt.TextFormat.PlainText, wordWrap=True)
+        self.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
+        self.setMinimumWidth(50)
+        self.say("")
+
+    def say(self, text: str, tone: Tone = "info") -> None:
+        self.setText(text)
+        self.setProperty("tone", tone)
+        self.style().polish(self)
+        self.setHidden(not text)
+
+    def complain(self, text: str) -> None:
+        self.say(text, "error")
+
+
+class Fold(QWidget):
+    """Content that stays folded away until it is asked for."""
+
+    def __init__(self, title: str, tip: str, content: QWidget) -> None:
+        super().__init__()
+        self.toggle = QToolButton(text=title, checkable=True)
+        self.toggle.setToolTip(tip)
+        self.toggle.setProperty("role", "fold")
+        self.toggle.setToolButtonStyle(Qt.ToolButtonStyle.ToolButtonTextBesideIcon)
+        self._content, layout = content, QVBoxLayout(self)
+        layout.setContentsMargins(0, 0, 0, 0)
+        layout.addWidget(self.toggle)
+        layout.addWidget(content)
+        self.toggle.toggled.connect(self._unfold)
+        self._unfold(False)
+
+    def _unfold(self, unfolded: bool) -> None:
+        self.toggle.setIcon(theme.icon("chevron-down" if unfolded else "chevron-right"))
+        self._content.setVisible(unfolded)

@@ -1,0 +1,27 @@
+"""One residual correlation test, as Validate and Compare draw it."""
+
+from html import escape
+
+from engine.validation.correlation import CorrelationTest, ResidualReport
+from gui import theme
+from gui.widgets.plot import Plot
+
+
+def draw_test(plot: Plot, test: CorrelationTest, colour: str, y_label: str = "") -> None:
+    """Lags where correlation is expected, and so not judged, are grey."""
+    outcome = "n/a" if not test.applies else "✓" if test.passed else "✗ fails"
+    plot.begin("Lag", y_label, f"{test.symbol}  {outcome}")
+    plot.setToolTip(f"<p>{escape(test.title)}. Dashed: the 95% band. Grey lags are not judged.</p>")
+    for chosen, shade in ((test.judged, colour), (~test.judged, theme.current().faded)):
+        if chosen.any():
+            plot.bars(test.lags[chosen] * 1.0, test.values[chosen], 0.7, shade)
+    for sign in (-1, 1):
+        plot.rule(theme.current().text, y=sign * test.band)
+    reach = max(2.5 * test.band, float(abs(test.values[test.judged]).max(initial=0)))
+    plot.fit()
+    plot.box.setYRange(-reach, reach)
+
+
+def tests_for(report: ResidualReport, which: int) -> tuple[CorrelationTest, ...]:
+    """The autocorrelation, and the four tests against one input."""
+    return (*report.tests[:1], *report.tests[1 + 4 * which : 5 + 4 * which])

@@ -1,0 +1,56 @@
+"""Asking for files and folders, starting where the user last was."""
+
+from collections.abc import Callable
+from html import escape
+from pathlib import Path
+
+from PySide6.QtWidgets import QFileDialog, QToolTip, QWidget
+
+from engine.errors import Problem
+from gui.folders import preferences
+
+
+def ask_to_open(parent: QWidget, title: str, filters: str, several: bool = False) -> list[Path]:
+    mode = QFileDialog.FileMode
+    dialog = QFileDialog(parent, title, _last_folder(), filters)
+    dialog.setFileMode(mode.ExistingFiles if several else mode.ExistingFile)
+    return _run(dialog)
+
+
+def ask_to_save(parent: QWidget, title: str, name: str, kind: str) -> Path | None:
+    """`name` is the suggestion, whose ending is added if the user leaves it out."""
+    suffix = Path(name).suffix
+    plain = "".join(c if c.isalnum() or c in " .-_" else "_" for c in name)
+    dialog = QFileDialog(parent, title, _last_folder(), f"{kind} (*{suffix})")
+    dialog.setAcceptMode(QFileDialog.AcceptMode.AcceptSave)
+    dialog.setDefaultSuffix(suffix[1:])
+    dialog.selectFile(plain)
+    return next(iter(_run(dialog)), None)
+
+
+def ask_for_folder(parent: QWidget, title: str) -> Path | None:
+    dialog = QFileDialog(parent, title, _last_folder())
+    dialog.setFileMode(QFileDialog.FileMode.Directory)
+    return next(iter(_run(dialog)), None)
+
+
+def save_from(widget: QWidget, name: str, kind: str, write: Callable[[Path], object]) -> None:
+    """Save what a widget shows. A refusal appears on the widget."""
+    if path := ask_to_save(widget, f"Save as {kind}", name, kind):
+        try:
+            write(path)
+        except Problem as problem:
+            place = widget.mapToGlobal(widget.rect().center())
+            QToolTip.showText(place, f"<p>{escape(str(problem))}</p>", widget, msecShowTime=10_000)
+
+
+def _last_folder() -> str:
+    return str(preferences().value("folder", ""))
+
+
+def _run(dialog: QFileDialog) -> list[Path]:
+    paths = [Path(name) for name in dialog.selectedFiles()] if dialog.exec() else []
+    dialog.deleteLater()
+    if paths:
+        preferences().setValue("folder", str(paths[0].parent))
+    return paths

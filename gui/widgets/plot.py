@@ -1,0 +1,271 @@
+"""The one plot widget: themed, with a cursor readout, keys, and a menu to copy or save it."""
+
+import math
+from collections.abc import Sequence
+from html import escape
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyqtgraph as pg
+from numpy.typing import ArrayLike
+from PySide6.QtCore import QEvent, QPointF, Qt
+from PySide6.QtGui import QGuiApplication, QKeyEvent, QKeySequence
+from PySide6.QtWidgets import QGridLayout, QLabel, QWidget
+
+from engine.arrays import Array
+from engine.envelope import Envelope
+from gui import theme
+from gui.widgets.dialogs import save_from
+from gui.widgets.plot_items import Shading, SweepingBox, Trace
+from projects.exporters.spreadsheet import write_series
+from projects.files import replacing
+
+_TIP = (
+    "<p>Drag or use the arrow keys to pan; scroll or press + and − to zoom; double-click or press "
+    "Home to see all. Right-click to copy or save.</p>"
+)
+_AXIS_WIDTH = 58
+
+
+class Plot(pg.PlotWidget):
+    """Call `begin`, then add what is to be seen. Colours are those of the theme at that time."""
+
+    def __init__(self, time_axis: bool = False) -> None:
+        self.box = SweepingBox()
+        super().__init__(viewBox=self.box, enableMenu=False)
+        self.series: dict[Any, tuple[str, Array, Array]] = {}  # what a CSV export holds
+        self.titles = ("", "", "")
+        self._logarithmic = (False, False)
+        self._legend = self.plotItem.addLegend(offset=(-6, 2), verSpacing=-6, horSpacing=8)
+        self._readout = QLabel(self, textFormat=Qt.TextFormat.PlainText)
+        self._readout.setProperty("role", "muted")
+        self._readout.setAttribute(Qt.WidgetAttribute.WA_TransparentForMouseEvents)
+        self.setToolTip(_TIP)
+        self.setMinimumSize(120, 70)
+        self.plotItem.hideButtons()
+        self.plotItem.layout.setContentsMargins(2, 6, 10, 2)
+        self.plotItem.getAxis("left").setWidth(_AXIS_WIDTH)
+        self.box.setMouseEnabled(y=not time_axis)
+        self.scene().sigMouseMoved.connect(self._read_out)
+        self._add_actions()
+        self.begin()
+
+    def begin(
+        self, x: str = "", y: str = "", title: str = "", log_x: bool = False, log_y: bool = False
+    ) -> None:
+        """Empty the plot, and name its axes. The view stays where the user has moved it."""
+        self.plotItem.clear()
+        self.series.clear()
+        self._legend.hide()
+        colours = theme.current()
+        if (look := (x, y, title, log_x, log_y, colours)) == vars(self).get("_look"):
+            return
+        self._look, self.titles, self._logarithmic = look, (x, y, title), (log_x, log_y)
+        self.setBackground(colours.surface)
+        self._legend.setBrush(theme.translucent(colours.surface, 0.8))
+        self._legend.setLabelTextColor(colours.text)
+        self.plotItem.setTitle(escape(title) or None, color=colours.text, size="9pt")
+        self.plotItem.titleLabel.setMinimumWidth(0)
+        for side, text, log in (("bottom", x, log_x), ("left", y, log_y)):
+            axis = self.plotItem.getAxis(side)
+            axis.enableAutoSIPrefix(False)
+            axis.setPen(colours.border)
+            axis.setTextPen(colours.muted)
+            axis.setLabel(escape(text), color=colours.text)
+            axis.setLogMode(log)
+            axis.setStyle(maxTickLevel=1, maxTextLevel=1 if log else 0)
+            axis.setTickDensity(1.0 if log else 1.6)
+            axis.setGrid(110)
+
+    def begin_stacked(self, y: str, lowest: bool) -> None:
+        """Begin one of a stack of time plots, of which only the lowest labels the time."""
+        self.begin("Time [s]" if lowest else "", y)
+        self.plotItem.getAxis("bottom").setStyle(showValues=lowest)
+
+    def keep_in_view(self, measured: Envelope) -> None:
+        """Do not let a runaway estimate flatten the measurement."""
+        self.box.enableAutoRange(y=True)
+        low, high = measured.bounds[1]
+        least, most = self.box.childrenBounds()[1]
+        if most - least > 4 * (high - low) > 0:
+            self.box.setYRange(low, high, padding=0.5)
+
+    def move_to(self, item: Any, x: Array, y: Array) -> None:
+        """Give a line or points new places, which is far cheaper than drawing everything anew."""
+        item.setData(
+            x=x, y=y, **({"antialias": True} if isinstance(item, pg.PlotCurveItem) else {})
+        )
+        self.series[item] = self.series[item][0], x, y
+
+    def fit(self) -> None:
+        self.box.enableAutoRange()
+
+    def trace(self, envelope: Envelope, colour: str, name: str = "", dashed: bool = False) -> Any:
+        """A signal over time, of any length. Build the envelope off the window's thread."""
+        return self._add(Trace(envelope, _pen(colour, 1, dashed)), name, envelope.x, envelope.y)
+
+    def line(
+        self,
+        x: ArrayLike,
+        y: ArrayLike,
+        colour: str,
+        name: str = "",
+        dashed: bool = False,
+        width: float = 1.5,
+        connect: str = "finite",
+        smooth: bool = True,
+    ) -> Any:
+        """A curve of up to a few thousand points."""
+        shown = self._placed(x, y)
+        pen = _pen(colour, width if smooth and len(shown[0]) <= 400 else 1, dashed)
+        return self._add(
+            pg.PlotCurveItem(*shown, pen=pen, connect=connect, antialias=smooth), name, x, y
+        )
+
+    def points(
+        self,
+        x: ArrayLike,
+        y: ArrayLike,
+        colour: Any,
+        name: str = "",
+        size: int = 6,
+        symbol: str = "o",
+    ) -> Any:
+        shown = self._placed(x, y)
+        item = pg.ScatterPlotItem(*shown, brush=colour, pen=None, size=size, symbol=symbol)
+        return self._add(item, name, x, y)
+
+    def bars(self, x: Array, heights: Array, width: float, colour: Any, name: str = "") -> Any:
+        item = pg.BarGraphItem(x=x, height=heights, width=width, brush=colour, pen=pg.mkPen(None))
+        return self._add(item, name, x, heights)
+
+    def rule(self, colour: str, x: float | None = None, y: float | None = None) -> Any:
+        """A dashed line across the plot."""
+        place = self._placed([x or 0], [y or 0])[x is None][0]
+        item = pg.InfiniteLine(place, 0 if x is None else 90, _pen(colour, 1, dashed=True))
+        self.plotItem.addItem(item, ignoreBounds=True)
+        return item
+
+    def shade(self, intervals: ArrayLike, colour: str, opacity: float = 0.15) -> Any:
+        """`intervals` is (count, 2), along x."""
+        item = Shading(np.reshape(intervals, (-1, 2)), theme.translucent(colour, opacity))
+        self.plotItem.addItem(item, ignoreBounds=True)
+        return item
+
+    def name_rows(self, names: Sequence[str]) -> None:
+        """Make the vertical axis a list, from the top down."""
+        axis = self.plotItem.getAxis("left")
+        axis.setTicks([list(enumerate(names))])
+        axis.setWidth(16 + max(map(self.fontMetrics().horizontalAdvance, names)))
+        self.box.invertY()
+
+    def save(self, path: Path) -> None:
+        """As PNG, SVG or CSV, by the path's ending."""
+        if path.suffix.lower() == ".csv":
+            write_series(path, self.titles[0] or "Time [s]", list(self.series.values()))
+            return
+        with replacing(path) as draft:
+            if path.suffix.lower() == ".svg":
+                from pyqtgraph.exporters import SVGExporter
+
+                draft.write_bytes(SVGExporter(self.plotItem).export(toBytes=True))
+            elif not self.grab().save(str(draft), "PNG"):
+                raise OSError("the image could not be written")
+
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        left, right = self.box.viewRange()[0]
+        pans = {Qt.Key.Key_Left: -0.15, Qt.Key.Key_Right: 0.15}
+        zooms = {Qt.Key.Key_Plus: 0.7, Qt.Key.Key_Equal: 0.7, Qt.Key.Key_Minus: 1 / 0.7}
+        key = Qt.Key(event.key())
+        if key in pans:
+            self.box.translateBy(x=pans[key] * (right - left))
+        elif key in zooms:
+            self.box.scaleBy(x=zooms[key])
+        elif key == Qt.Key.Key_Home:
+            self.fit()
+        else:
+            event.ignore()
+
+    def mouseDoubleClickEvent(self, event: QEvent) -> None:
+        self.fit()
+
+    def leaveEvent(self, event: QEvent) -> None:
+        super().leaveEvent(event)
+        self._readout.clear()
+
+    def _add(self, item: Any, name: str, x: ArrayLike, y: ArrayLike) -> Any:
+        self.plotItem.addItem(item)
+        self.series[item] = name or self.titles[1] or self.titles[2], np.asarray(x), np.asarray(y)
+        if name:
+            self._legend.addItem(item, escape(name))
+            self._legend.show()
+        return item
+
+    def _placed(self, x: ArrayLike, y: ArrayLike) -> list[Array]:
+        with np.errstate(all="ignore"):
+            pairs = zip((x, y), self._logarithmic, strict=True)
+            placed = [np.log10(own) if log else np.asarray(own, float) for own, log in pairs]
+        return [np.where(np.abs(own) < 1e100, own, np.nan) for own in placed]
+
+    def _read_out(self, place: QPointF) -> None:
+        point = self.box.mapSceneToView(place)
+        pairs = zip((point.x(), point.y()), self._logarithmic, strict=True)
+        x, y = (math.pow(10, min(own, 300)) if log else own for own, log in pairs)
+        self._readout.setText(f"{x:.6g},  {y:.6g}")
+        self._readout.adjustSize()
+        self._readout.move(_AXIS_WIDTH + 8, int(self.box.sceneBoundingRect().top()))
+
+    def _add_actions(self) -> None:
+        self.setContextMenuPolicy(Qt.ContextMenuPolicy.ActionsContextMenu)
+        self.addAction("Show all", self.fit)
+        copy = self.addAction(
+            "Copy image", lambda: QGuiApplication.clipboard().setPixmap(self.grab())
+        )
+        copy.setShortcut(QKeySequence.StandardKey.Copy)
+        copy.setShortcutContext(Qt.ShortcutContext.WidgetShortcut)
+        for kind in ("PNG", "SVG", "CSV"):
+            name = f"plot.{kind.lower()}"
+            self.addAction(
+                f"Save as {kind}…", lambda n=name, k=kind: save_from(self, n, k, self.save)
+            )
+
+
+class PlotGrid(QWidget):
+    """As many plots as there is something to show in. They are kept and reused."""
+
+    def __init__(self, time_axis: bool = False) -> None:
+        super().__init__()
+        self._time_axis, self._grid = time_axis, QGridLayout(self)
+        self._grid.setContentsMargins(0, 0, 0, 0)
+        self._grid.setSpacing(0 if time_axis else 4)
+        self.plots: list[Plot] = []
+        self._shape = (0, 0)
+
+    def arrange(self, count: int, columns: int = 1, heights: Sequence[int] = ()) -> list[Plot]:
+        while len(self.plots) < count:
+            self.plots.append(plot := Plot(self._time_axis))
+            if self._time_axis:
+                plot.box.sigXRangeChanged.connect(self._follow)
+        if (count, columns) != self._shape:
+            self._shape = count, columns
+            for index, plot in enumerate(self.plots):
+                self._grid.addWidget(plot, *divmod(index, columns))
+                plot.setVisible(index < count)
+        for line in range(self._grid.rowCount()):
+            used = line * columns < count
+            self._grid.setRowStretch(line, (heights[line] if heights else 1) if used else 0)
+        for place in range(self._grid.columnCount()):
+            self._grid.setColumnStretch(place, int(place < min(columns, count)))
+        return self.plots[:count]
+
+    def _follow(self, leader: SweepingBox, span: tuple[float, float]) -> None:
+        """Time axes move together."""
+        for plot in self.plots[: self._shape[0]]:
+            if plot.box is not leader and tuple(plot.box.viewRange()[0]) != tuple(span):
+                plot.box.setXRange(*span, padding=0)
+
+
+def _pen(colour: str, width: float, dashed: bool) -> Any:
+    style = Qt.PenStyle.DashLine if dashed else Qt.PenStyle.SolidLine
+    return pg.mkPen(colour, width=width, style=style)

@@ -1,0 +1,161 @@
+"""The method, its options and the regressors: all that makes a `Recipe`."""
+
+from functools import partial
+from typing import Any
+
+from PySide6.QtCore import Signal
+from PySide6.QtWidgets import QVBoxLayout, QWidget
+
+from engine.advice.structure import complete_structure
+from engine.data.dataset import DataSet
+from engine.data.structure import parse_lags, spell_lags, split_terms, term_label
+from engine.errors import Problem
+from engine.methods import METHODS
+from engine.preparation.pipeline import learn_pipeline
+from engine.progress import Report
+from engine.recipe import Recipe
+from engine.training import AUTO, METHOD_KEYS, method_options, method_title
+from gui.jobs import Jobs, Query
+from gui.widgets.controls import Choice, Count, Fold, Form, label, line_edit
+from gui.widgets.option_form import OptionForm
+
+_AUTO_SUMMARY = (
+    "Chooses the dead time, the lags and the regions, and tunes them on simulation error."
+)
+_MOST_SPELLED = 24
+
+
+class RecipeForm(QWidget):
+    method_changed = Signal()
+
+    def __init__(self, jobs: Jobs, method: str = AUTO) -> None:
+        super().__init__()
+        self._dataset: DataSet | None = None
+        self._forms: dict[str, OptionForm[Any]] = {}
+        self.method = Choice("How the model is built", ((method_title(k), k) for k in METHOD_KEYS))
+        self.direction = Choice(
+            "An inverse model estimates the input from the output",
+            (("forward", False), ("inverse", True)),
+        )
+        self.input_lags = line_edit("Lags of the plant's inputs (q), such as 1-3 or 1,2,6", "auto")
+        self.output_lags = line_edit(
+            "Lags of the plant's outputs (p), such as 1-3, or none", "auto"
+        )
+        self.dead_time = line_edit("In samples: one for all inputs, or one for each", "auto")
+        self.scheduling = line_edit("What the gate sees, such as flow(t-1), level(t-1)", "auto")
+        self.seed = Count("The same seed gives the same model", 0, 2**31 - 1)
+        self._summary, self.spelled = label(role="muted"), label(role="muted")
+        self._query = Query(jobs, self.spelled.setText)
+        self._extras = Form(("Gate sees", self.scheduling), ("Seed", self.seed))
+        self._options = QVBoxLayout()
+        layout = QVBoxLayout(self)
+        layout.setContentsMargins(0, 0, 0, 0)
+        layout.addWidget(Form(("Method", self.method)))
+        layout.addWidget(self._summary)
+        layout.addLayout(self._options)
+        layout.addWidget(label("Regressors", "heading"))
+        layout.addWidget(
+            Form(
+                ("Direction", self.direction),
+                ("Past inputs", self.input_lags),
+                ("Past outputs", self.output_lags),
+                ("Dead time", self.dead_time),
+            )
+        )
+        layout.addWidget(self.spelled)
+        layout.addWidget(Fold("Gate and seed", "Scheduling variables, and the seed", self._extras))
+        self.method.set_value(method)
+        self.method.chosen.connect(self._show_method)
+        self.direction.chosen.connect(self._spell)
+        for field in (self.input_lags, self.output_lags, self.dead_time, self.scheduling):
+            field.textEdited.connect(self._spell)
+        self._show_method()
+
+    @property
+    def options(self) -> OptionForm[Any]:
+        key = self.method.value
+        if key not in self._forms:
+            self._forms[key] = OptionForm(method_options(key))
+            self._options.addWidget(self._forms[key])
+        return self._forms[key]
+
+    def recipe(self) -> Recipe:
+        """Raises a Problem if a field is not valid."""
+        input_lags, output_lags, dead_times = (
+            None if (text := field.text().strip()).lower() in ("", "auto") else read(text)
+            for field, read in (
+                (self.input_lags, parse_lags),
+                (self.output_lags, parse_lags),
+                (self.dead_time, _dead_times),
+            )
+        )
+        return Recipe(
+            self.method.value,
+            self.options.options().changes(),
+            input_lags,
+            output_lags,
+            dead_times,
+            self.direction.value,
+            split_terms(self.scheduling.text()) if self._scheduled else (),
+            self.seed.value(),
+        )
+
+    def set_recipe(self, recipe: Recipe) -> None:
+        self.method.set_value(recipe.method)
+        self.options.set_options(method_options(recipe.method).parse(recipe.options))
+        self.direction.set_value(recipe.inverse)
+        for field, lags in (
+            (self.input_lags, recipe.input_lags),
+            (self.output_lags, recipe.output_lags),
+        ):
+            field.setText("" if lags is None else spell_lags(lags))
+        self.dead_time.setText(", ".join(map(str, recipe.dead_times or ())))
+        self.scheduling.setText(", ".join(recipe.scheduling))
+        self.seed.setValue(recipe.seed)
+        self._show_method()
+
+    def show_dataset(self, dataset: DataSet) -> None:
+        if dataset is not self._dataset:
+            self._dataset = dataset
+            self._spell()
+
+    @property
+    def _scheduled(self) -> bool:
+        return self.method.value == AUTO or METHODS[self.method.value].scheduled
+
+    def _show_method(self) -> None:
+        key, shown = self.method.value, self.options
+        for form in self._forms.values():
+            form.setVisible(form is shown)
+        self._summary.setText(_AUTO_SUMMARY if key == AUTO else METHODS[key].summary)
+        self._extras.show_field(self.scheduling, self._scheduled)
+        self._spell()
+        self.method_changed.emit()
+
+    def _spell(self) -> None:
+        self._query.forget()
+        try:
+            recipe, dataset = self.recipe(), self._dataset
+        except Problem as problem:
+            self.spelled.setText(str(problem))
+            return
+        if recipe.method == AUTO and None in (recipe.input_lags, recipe.output_lags):
+            self.spelled.setText("Identify chooses what is left on auto.")
+        elif dataset:
+            self._query.ask(recipe, partial(_regressor_list, dataset, recipe), self.spelled.setText)
+
+
+def _regressor_list(dataset: DataSet, recipe: Recipe, report: Report) -> str:
+    signals = learn_pipeline(dataset, report).signals(dataset, report)
+    structure, channels = complete_structure(signals, recipe), signals.channels
+    first, *others = structure.targets(channels)
+    names = [term_label(channels, term) for term in structure.regressors(channels, first)]
+    listed = ", ".join(names[:_MOST_SPELLED]) + ", …" * (len(names) > _MOST_SPELLED)
+    return f"{term_label(channels, (first, 0))} from {listed}" + "; the others alike" * bool(others)
+
+
+def _dead_times(text: str) -> tuple[int, ...]:
+    pieces = text.replace(",", " ").split()
+    if not all(piece.isdecimal() and len(piece) < 10 for piece in pieces):
+        raise Problem(f"'{text}' is not a dead time. Give whole samples, such as 4 or 4, 12.")
+    return tuple(map(int, pieces))

@@ -1,0 +1,127 @@
+"""A table of results that sorts, copies and saves."""
+
+import math
+from typing import Any
+
+from PySide6.QtCore import QAbstractTableModel, QModelIndex, QPersistentModelIndex, Qt, Signal
+from PySide6.QtGui import QAction, QColor, QGuiApplication, QKeySequence
+from PySide6.QtWidgets import QTableView
+
+from engine.tables import Cell, Table, cell_text
+from gui.widgets.dialogs import save_from
+from projects.exporters.spreadsheet import delimited, write_table
+
+Index = QModelIndex | QPersistentModelIndex
+_ROOT = QModelIndex()
+_ROLE = Qt.ItemDataRole
+_RIGHT = Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter
+_LEFT = Qt.AlignmentFlag.AlignLeft | Qt.AlignmentFlag.AlignVCenter
+_DISPLAY, _ALIGNMENT, _DECORATION = (
+    int(role) for role in (_ROLE.DisplayRole, _ROLE.TextAlignmentRole, _ROLE.DecorationRole)
+)
+
+
+class _Cells(QAbstractTableModel):
+    def __init__(self, parent: QTableView, digits: int) -> None:
+        super().__init__(parent)
+        self.table, self.digits = Table("", (), ()), digits
+        self.colours: list[str] = []
+        self.order: list[int] = []
+
+    def rowCount(self, parent: Index = _ROOT) -> int:
+        return len(self.order)
+
+    def columnCount(self, parent: Index = _ROOT) -> int:
+        return len(self.table.header)
+
+    def data(self, index: Index, role: int = _DISPLAY) -> Any:
+        if role not in (_DISPLAY, _ALIGNMENT, _DECORATION):
+            return None
+        row = self.order[index.row()]
+        cell = self.table.rows[row][index.column()]
+        if role == _DECORATION:
+            return QColor(self.colours[row]) if self.colours and not index.column() else None
+        if role == _ALIGNMENT:
+            return _LEFT if isinstance(cell, str) else _RIGHT
+        return cell_text(cell, self.digits)
+
+    def headerData(self, section: int, orientation: Qt.Orientation, role: int = _DISPLAY) -> Any:
+        if orientation != Qt.Orientation.Horizontal or section >= len(self.table.header):
+            return None
+        if role == _ALIGNMENT and self.table.rows:
+            return _LEFT if isinstance(self.table.rows[0][section], str) else _RIGHT
+        return self.table.header[section] if role == _DISPLAY else None
+
+    def sort(self, column: int, order: Qt.SortOrder = Qt.SortOrder.AscendingOrder) -> None:
+        def key(row: int) -> tuple[int, Cell]:
+            cell = self.table.rows[row][column]
+            return (
+                (1, cell.casefold())
+                if isinstance(cell, str)
+                else (0, math.inf if math.isnan(cell) else cell)
+            )
+
+        self.beginResetModel()
+        self.order = list(range(len(self.table.rows)))
+        if 0 <= column < len(self.table.header):
+            self.order.sort(key=key, reverse=order == Qt.SortOrder.DescendingOrder)
+        self.endResetModel()
+
+
+class TableView(QTableView):
+    row_chosen = Signal(int)  # its place in the table as given; -1 once none is selected
+
+    def __init__(self, tip: str, digits: int = 4) -> None:
+        super().__init__()
+        self._cells = _Cells(self, digits)
+        self.setModel(self._cells)
+        self.setToolTip(f"<p>{tip} Click a heading to sort; right-click to copy or save.</p>")
+        self.setSelectionBehavior(QTableView.SelectionBehavior.SelectRows)
+        self.setTabKeyNavigation(False)
+        self.setWordWrap(False)
+        self.verticalHeader().hide()
+        self.verticalHeader().setDefaultSectionSize(self.fontMetrics().height() + 8)
+        self.horizontalHeader().setSortIndicator(-1, Qt.SortOrder.AscendingOrder)
+        self.horizontalHeader().setResizeContentsPrecision(12)
+        self.horizontalHeader().setMaximumSectionSize(320)
+        self.setSortingEnabled(True)
+        self.selectionModel().selectionChanged.connect(
+            lambda: self.row_chosen.emit(self.chosen_row)
+        )
+        self.setContextMenuPolicy(Qt.ContextMenuPolicy.ActionsContextMenu)
+        copy, save = QAction("Copy table", self), QAction("Save as CSV…", self)
+        copy.setShortcut(QKeySequence.StandardKey.Copy)
+        copy.setShortcutContext(Qt.ShortcutContext.WidgetShortcut)
+        copy.triggered.connect(self.copy)
+        save.triggered.connect(self.save)
+        self.addActions([copy, save])
+
+    @property
+    def table(self) -> Table:
+        """As it is sorted now."""
+        table = self._cells.table
+        return Table(table.title, table.header, tuple(table.rows[at] for at in self._cells.order))
+
+    @property
+    def chosen_row(self) -> int:
+        rows = self.selectionModel().selectedRows()
+        return self._cells.order[rows[0].row()] if rows else -1
+
+    def choose_row(self, row: int) -> None:
+        self.selectRow(self._cells.order.index(row))
+
+    def show_table(self, table: Table, colours: list[str] | None = None) -> None:
+        """`colours` puts a swatch before each row."""
+        header = self.horizontalHeader()
+        if table.header != self._cells.table.header:
+            header.setSortIndicator(-1, Qt.SortOrder.AscendingOrder)
+        self._cells.table, self._cells.colours = table, colours or []
+        self._cells.sort(header.sortIndicatorSection(), header.sortIndicatorOrder())
+        self.resizeColumnsToContents()
+
+    def copy(self) -> None:
+        QGuiApplication.clipboard().setText(delimited([self.table.header, *self.table.rows], "\t"))
+
+    def save(self) -> None:
+        table = self.table
+        save_from(self, f"{table.title}.csv", "CSV", lambda path: write_table(path, table))
