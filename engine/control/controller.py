@@ -68,4 +68,5 @@ class Controller:
     reference_delay: int = 0
     inverse: Model | None = None
     reference_lag: float = 0.0  # seconds; smooths the set point for the inverse model
-    notes: tuple[str, ...] = ()  # what the user should know, in sentences
+    inverse_miss: float = 0.0  # its worst error without feedback, as a share of the range
+    notes: tuple[str, ...] = ()  # warnings, in sentences

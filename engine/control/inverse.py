@@ -48,7 +48,10 @@ def with_inverse(
                 f"The inverse model is unstable at {controller.output.name} = {point.output:.4g}."
                 + _INSTEAD
             )
-    lag = max(point.margins.response_time for point in points)
+    # Three times as fast as the plant asks a moderate kick of the actuator.
+    plants = (linearize(model, np.array([p.input, p.output]), 0, 1) for p in points)
+    own_lag = float(np.median([abs(plant.dominant_time_constant) for plant in plants]))
+    lag = min(own_lag / 3, max(point.margins.response_time for point in points))
     controller = replace(
         controller, inverse=inverse, reference_delay=inverse.lead, reference_lag=lag
     )
@@ -56,11 +59,7 @@ def with_inverse(
     if not miss <= _MOST_MISS:
         found = f"misses by {miss:.0%} of the range" if math.isfinite(miss) else "diverges"
         raise Problem(f"Driven by the inverse model alone, the forward model {found}." + _INSTEAD)
-    note = (
-        "The inverse model is stable at every operating point. Without feedback it steers the "
-        f"forward model to within {miss:.1%} of the range."
-    )
-    return replace(controller, notes=(*controller.notes, note))
+    return replace(controller, inverse_miss=miss)
 
 
 def _open_loop_miss(controller: Controller, model: Model, report: Report) -> float:

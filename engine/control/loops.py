@@ -75,7 +75,7 @@ class Loops:
         order = np.argsort(np.concatenate(starts))
         tops = np.minimum(np.concatenate(starts)[order], most)
         bottoms = np.maximum.accumulate(np.append(0, np.concatenate(ends)[order][:-1]))
-        for factor in tops[tops > bottoms][::-1][:8].tolist():
+        for factor in tops[(tops > bottoms) & np.isfinite(tops)][::-1][:8].tolist():
             if self.stable(Gains(shape.kp * factor, shape.ti, shape.td)):
                 return float(factor)
         return 0.0

@@ -19,7 +19,6 @@ from engine.dynamics.transfer import Complex, Transfer
 
 _INTEGRAL_TIMES = np.log(0.25 * 2.0 ** np.arange(21))  # samples
 _DERIVATIVE_ROOTS = (0.0, 0.15, 0.3, 0.45, 0.6, 0.9)  # sqrt(td / ti)
-_WEIGHTS = np.linspace(0, 1, 11)
 
 
 @dataclass(frozen=True)
@@ -66,10 +65,10 @@ def best_gains(plants: Sequence[Transfer], goal: Goal, tick: Callable[[], None])
         start,
         method="Nelder-Mead",
         bounds=[(min(axis), max(axis) + 0.5) for axis in axes],
-        options={"initial_simplex": simplex, "xatol": 0.01, "fatol": 1e-3, "maxfev": 120},
+        options={"initial_simplex": simplex, "xatol": 0.005, "fatol": 1e-4, "maxfev": 120},
     )
     gains = strongest(found.x)
-    return gains and replace(gains, weight=errors.least(gains)[1])
+    return gains and replace(gains, weight=round(errors.least(gains)[1], 2))
 
 
 class _Errors:
@@ -97,6 +96,16 @@ class _Errors:
         integral = gains.kp * loops.sample_time / gains.ti / change
         unweighted = np.fft.irfft(1 / change - load * (integral * late + self._ahead))
         per_weight = np.fft.irfft(load * gains.kp * late)
-        steps = np.array([abs(unweighted - weight * per_weight).sum() for weight in _WEIGHTS])
-        total = goal.step * steps.min() + goal.load * abs(np.fft.irfft(load)).sum()
-        return float(total), round(float(_WEIGHTS[steps.argmin()]), 1)
+        weight = _best_weight(unweighted.ravel(), per_weight.ravel())
+        total = goal.step * abs(unweighted - weight * per_weight).sum()
+        return float(total + goal.load * abs(np.fft.irfft(load)).sum()), weight
+
+
+def _best_weight(error: Array, per_weight: Array) -> float:
+    """The w from 0 to 1 with the least sum of |error - w * per_weight|: a weighted median."""
+    sizes = abs(per_weight)
+    matters = sizes >= 1e-4 * sizes.max()
+    ratios = error[matters] / per_weight[matters]
+    order = np.argsort(ratios)
+    passed = np.cumsum(sizes[matters][order])
+    return float(ratios[order[np.searchsorted(passed, passed[-1] / 2)]].clip(0, 1))

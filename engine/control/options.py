@@ -18,7 +18,8 @@ class Tuning(Options):
         0.0,
         "Response time [s]",
         "How fast the loop may be: one over its crossover frequency, about its closed-loop time "
-        "constant. Auto is as fast as the peak sensitivity and the noise gain allow.",
+        "constant. Auto is as fast as the peak sensitivity and the noise gain allow, or slower "
+        "if that overshoots on the nonlinear model.",
         automatic=True,
     )
     peak: float = option(
@@ -28,7 +29,13 @@ class Tuning(Options):
         low=1.05,
         high=10,
     )
-    points: int = option(7, "Operating points", "How many rows the gain table has.", low=2, high=30)
+    points: int = option(
+        7,
+        "Operating points",
+        "How many sets of gains there are. One gives the best fixed PID.",
+        low=1,
+        high=30,
+    )
     feed_forward: str = option(
         "none",
         "Feed-forward",

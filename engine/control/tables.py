@@ -5,6 +5,7 @@ import math
 from engine.control.controller import Controller, Schedule
 from engine.control.trial import SETTLED, Trial
 from engine.data.signals import Channel
+from engine.dynamics.portrait import ratio_label
 from engine.tables import Cell, Table
 
 
@@ -26,16 +27,18 @@ def describe(controller: Controller) -> list[str]:
             f"Feed-forward is from {source}; the feedback sees the set point "
             f"{controller.reference_delay * controller.sample_time:g} s later."
         )
+    if controller.inverse:
+        lines.append(
+            "The inverse model is stable at every row, and without feedback steers the forward "
+            f"model to within {controller.inverse_miss:.1%} of the range."
+        )
     return lines
 
 
 def gain_table(controller: Controller, schedule: Schedule | None = None) -> Table:
     """Of the scheduled controller, unless the fixed one's `schedule` is given."""
     u, y = controller.input, controller.output
-    unit = f"({u.unit})" if "/" in u.unit and y.unit else u.unit
-    per = f"({y.unit})" if "/" in y.unit else y.unit
-    kp = Channel("Kp", f"{unit or 1}/{per}" if per else unit).label
-    header = (y.label, u.label, kp, "Ti [s]", "Td [s]", "b")
+    header: tuple[str, ...] = (y.label, u.label, ratio_label("Kp", u, y), "Ti [s]", "Td [s]", "b")
     header += ("Gain margin", "Phase margin [°]", "Delay margin [s]", "Peak", "Response [s]")
     rows = tuple(
         (p.output, p.input, *vars(p.gains).values(), *_bounded(*vars(p.margins).values()))
@@ -47,7 +50,7 @@ def gain_table(controller: Controller, schedule: Schedule | None = None) -> Tabl
 def score_table(controller: Controller, trial: Trial) -> Table:
     unit = controller.output.unit
     area = f"{unit}·s" if unit else "s"
-    header = ("Controller", "Overshoot [%]", f"Settling to {SETTLED:.0%} [s]")
+    header: tuple[str, ...] = ("Controller", "Overshoot [%]", f"Settling to {SETTLED:.0%} [s]")
     header += (Channel("Load peak", unit).label,)
     header += tuple(f"{what} [{area}]" for what in ("IAE, steps", "IAE, loads", "IAE"))
     rows: list[tuple[Cell, ...]] = []

@@ -49,6 +49,12 @@ class Scenario(Frozen):
     setpoints: Array  # (samples,)
     loads: Array
 
+    def events(self, outputs: Array) -> tuple[Array, Array]:
+        """(events, hold): each set-point response from 0 to 1, and the error after each load."""
+        errors = (outputs - self.setpoints)[self.rest :].reshape(-1, self.hold)
+        steps = np.diff(self.setpoints[self.rest - 1 :: self.hold])
+        return 1 + errors[steps != 0] / steps[steps != 0, None], errors[steps == 0]
+
 
 @dataclass(frozen=True)
 class Scores:
@@ -78,15 +84,24 @@ class Trial(Frozen):
     fixed: Run | None
 
     @property
+    def settled(self) -> bool:
+        return self.scheduled.scores.settling_time < math.inf
+
+    @property
     def verdict(self) -> str:
         ours, theirs = self.scheduled.scores.error, self.fixed.scores.error if self.fixed else None
         if math.isinf(ours):
             return "The scheduled loop diverges on the model. Do not use this controller."
+        if not self.settled:
+            return (
+                "The scheduled loop does not settle after every step. Lengthen the hold time; if "
+                "it still swings, ask for a lower peak sensitivity or a longer response time."
+            )
         if theirs is None or math.isinf(theirs):
             return "No fixed controller holds the whole range as robustly: scheduling is needed."
         if ours < 0.95 * theirs:
             return f"On the model, scheduling cuts the integral error by {1 - ours / theirs:.0%}."
-        return "On the model, scheduling gains little or nothing: the fixed controller will do."
+        return "On the model, scheduling gains little or nothing over one operating point."
 
 
 def try_on_model(
@@ -173,14 +188,13 @@ def close_loop(
 def score(scenario: Scenario, outputs: Array, sample_time: float) -> Scores:
     if np.isnan(outputs).any():
         return Scores(*[math.inf] * 5)
-    errors = (outputs - scenario.setpoints)[scenario.rest :].reshape(-1, scenario.hold)
-    steps = np.diff(scenario.setpoints[scenario.rest - 1 :: scenario.hold])
-    shares, loaded = errors[steps != 0] / steps[steps != 0, None], errors[steps == 0]
-    last = np.flatnonzero((abs(shares) > SETTLED).any(axis=0)).max(initial=-1) + 1
+    responses, loaded = scenario.events(outputs)
+    last = np.flatnonzero((abs(responses - 1) > SETTLED).any(axis=0)).max(initial=-1) + 1
+    whole, of_loads = abs(outputs - scenario.setpoints)[scenario.rest :].sum(), abs(loaded).sum()
     return Scores(
-        100 * float(shares.max(initial=0)),
+        100 * float(responses.max(initial=1) - 1),
         float(last * sample_time) if last < scenario.hold else math.inf,
         float(abs(loaded).max(initial=0)),
-        float(abs(errors[steps != 0]).sum() * sample_time),
-        float(abs(loaded).sum() * sample_time),
+        float((whole - of_loads) * sample_time),
+        float(of_loads * sample_time),
     )

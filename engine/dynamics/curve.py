@@ -44,13 +44,20 @@ def static_curve(
 ) -> StaticCurve:
     """Without `signals`, the whole training range counts as supported."""
     along = pair.driver
-    levels, found = _sweep(model, pair, along, part(report, 0, 0.4))
+    low, high = model.scaling.low, model.scaling.high
+    levels, found = _sweep(model, pair, along, low[along], high[along], part(report, 0, 0.3))
     # An integrator's curve is a vertical line and a bistable plant's is an S: both are functions
     # of the output, not of the input.
     if 1.25 * _unique(model, found) < LEVELS:
-        by_target = _sweep(model, pair, pair.target, part(report, 0.4, 0.8))
+        ends = low[pair.target], high[pair.target]
+        by_target = _sweep(model, pair, pair.target, *ends, part(report, 0.3, 0.6))
         if _unique(model, by_target[1]) > 1.25 * _unique(model, found):
             along, (levels, found) = pair.target, by_target
+    # Under feedback an input swings far beyond what could be held: spend the levels within reach.
+    kept = [not len(each) or bool(in_range(model, each[0], 2 * _MARGIN).all()) for each in found]
+    if 1 < sum(kept) < 0.7 * LEVELS:
+        first, last = levels[kept][[0, -1]]
+        levels, found = _sweep(model, pair, along, first, last, part(report, 0.6, 0.8))
     samples = _aligned_samples(model, signals)
     points: list[OperatingPoint | None] = []
     for index, at_level in enumerate(found):
@@ -59,12 +66,15 @@ def static_curve(
     return StaticCurve(pair, along, levels, tuple(points), samples[thinned(len(samples), 2000)])
 
 
-def _sweep(model: Model, pair: Pair, column: int, report: Report) -> tuple[Array, list[Array]]:
-    levels = np.linspace(model.scaling.low[column], model.scaling.high[column], LEVELS)
-    found = []
+def _sweep(
+    model: Model, pair: Pair, column: int, first: float, last: float, report: Report
+) -> tuple[Array, list[Array]]:
+    levels = np.linspace(first, last, LEVELS)
+    found, branch = [], None
     for index, level in enumerate(levels):
         report(Progress("Finding equilibria", index / LEVELS))
-        found.append(pair.equilibria(model, column, level))
+        found.append(pair.equilibria(model, column, level, branch))
+        branch = found[-1][0] if len(found[-1]) else branch
     return levels, found
 
 
@@ -85,7 +95,7 @@ def _operating_point(model: Model, pair: Pair, found: Array, samples: Array) -> 
 
 def _aligned_samples(model: Model, signals: Signals | None) -> Array:
     """Training rows, with each driver moved by its dead time to the sample that it acts on."""
-    rows = [np.empty((0, len(model.channels)))]
+    rows: list[Array] = [np.empty((0, len(model.channels)))]
     terms = [term for predictor in model.predictors for term in predictor.terms]
     records = signals.training if signals else ()
     stride = sum(len(record.values) for record in records) // 20_000 + 1

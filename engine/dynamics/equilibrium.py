@@ -28,7 +28,8 @@ def steady_state(model: Model, drivers: Array) -> Array:
 def equilibria(model: Model, held: Array, free: list[int]) -> Array:
     """(count, channels): every equilibrium found by moving the `free` columns of `held`.
 
-    There must be as many free columns as targets. The most plausible equilibrium comes first.
+    There must be as many free columns as targets. The most plausible equilibrium comes first: in
+    the training range, then stable, then nearest to `held`.
     """
     scaling = model.scaling
     spaced = np.linspace(-0.1, 1.1, _STARTS)[:, None].repeat(len(free), axis=1)
@@ -44,7 +45,7 @@ def equilibria(model: Model, held: Array, free: list[int]) -> Array:
     found[:, free] = scaling.undo(np.reshape(distinct, found.shape))[:, free]
     if len(found) < 2:
         return found
-    return np.array(sorted(found, key=lambda point: _implausibility(model, point, free)))
+    return np.array(sorted(found, key=lambda point: _implausibility(model, point, held)))
 
 
 def in_range(model: Model, points: Array, margin: float = 0.0) -> Mask:
@@ -53,10 +54,10 @@ def in_range(model: Model, points: Array, margin: float = 0.0) -> Mask:
     return np.asarray(abs(points - (low + high) / 2) <= (0.5 + margin + 1e-9) * (high - low))
 
 
-def _implausibility(model: Model, point: Array, free: list[int]) -> tuple[bool, bool, float]:
+def _implausibility(model: Model, point: Array, held: Array) -> tuple[bool, bool, float]:
     stable = linearize(model, point, model.drivers[0], model.targets[0]).stable
-    near = in_range(model, point, 0.1)[free].all()
-    return not near, not stable, float(abs(model.scaling.apply(point)[free]).max())
+    near = in_range(model, point, 0.1)[point != held].all()
+    return not near, not stable, float(abs((point - held) / model.scaling.spread).max())
 
 
 def _newton(model: Model, points: Array, free: list[int]) -> Array:

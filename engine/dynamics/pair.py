@@ -24,8 +24,13 @@ class Pair:
             tuple(((model.scaling.low + model.scaling.high) / 2).tolist()),
         )
 
-    def equilibria(self, model: Model, column: int, level: float) -> Array:
-        """The equilibria at which `column`, the driver or the target, is at `level`."""
-        held = np.array(self.held)
+    def equilibria(
+        self, model: Model, column: int, level: float, near: Array | None = None
+    ) -> Array:
+        """The equilibria at which `column`, the driver or the target, is at `level`.
+
+        Of equally plausible ones, the nearest to the equilibrium `near` comes first.
+        """
+        held = np.array(self.held if near is None else near)
         held[column] = level
         return equilibria(model, held, [c for c in (self.driver, *model.targets) if c != column])

@@ -60,9 +60,21 @@ class Transfer(Frozen):
         return math.copysign(math.inf, rise) if self.integrating or not run else rise / run
 
     @property
+    def apparent_delay(self) -> int:
+        """Samples until the step response first moves at a tenth of its greatest speed.
+
+        A fitted model often has small coefficients inside the dead time, which `delay` counts.
+        """
+        if self.radius > 1 + ON_CIRCLE:
+            return self.delay
+        time, values = self.step(self.settling_samples)
+        speed = abs(np.diff(values, prepend=0))
+        return round(float(time[(speed >= 0.1 * speed.max()).argmax()]) / self.sample_time)
+
+    @property
     def dead_time(self) -> float:
         """Seconds, beyond the one sample that any sampled plant takes to answer."""
-        return max(self.delay - 1, 0) * self.sample_time
+        return max(self.apparent_delay - 1, 0) * self.sample_time
 
     @cached_property
     def modes(self) -> Complex:
@@ -109,7 +121,7 @@ class Transfer(Frozen):
         response = _on_circle(self.numerator, angles) / _on_circle(self.denominator, angles)
         phase = np.unwrap(np.angle(response))
         phase -= 2 * math.pi * (phase[0] > 0.6 * math.pi)
-        return np.hypot(response.real, response.imag), np.degrees(phase - self.delay * angles)
+        return abs(response), np.degrees(phase - self.delay * angles)
 
     @property
     def settling_samples(self) -> int:
@@ -128,7 +140,7 @@ class Transfer(Frozen):
 
         ticks = np.arange(min(self.delay, 0), samples)
         values = lfilter(self.numerator, self.denominator, 1.0 * (ticks >= self.delay))
-        return ticks * self.sample_time, values
+        return np.multiply(ticks, self.sample_time), values
 
 
 def _on_circle(coefficients: Array, angles: Array) -> Complex:

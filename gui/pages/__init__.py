@@ -7,4 +7,6 @@ PAGES = (
     ("Validate", "check-decagram-outline", "ValidatePage"),
     ("Compare", "scale-balance", "ComparePage"),
     ("Studies", "flask-outline", "StudiesPage"),
+    ("Dynamics", "chart-bell-curve-cumulative", "DynamicsPage"),
+    ("Control", "tune", "ControlPage"),
 )

@@ -127,6 +127,21 @@ def test_the_schedule_is_as_robust_as_asked_and_beats_the_fixed_gains_on_the_tru
     assert len(score_table(controller, trial).rows) == 2
 
 
+def test_one_operating_point_gives_the_best_fixed_gains():
+    gains = {point.gains for point in tuned(points=1).schedule.points}
+    assert len(gains) == 1
+    assert gains.pop().kp == pytest.approx(tuned(form="pi").fixed.points[0].gains.kp, rel=0.03)
+
+
+def test_a_loop_that_would_swing_in_large_steps_is_slowed_down():
+    # Small moves of the input, as against friction, have a fifth of the effect of large ones.
+    layers = np.array([[0.01, 0, 0], [0, 0.01, 0], [4.0, -4.0, 0]]), np.array([[25, 75, -0.05, 0]])
+    model = models.model_of(Predictor(1, ((0, 2), (1, 1)), Fitted(Network(layers))))
+    controller = tuned_for(model)
+    assert "lengthened" in controller.notes[0]
+    assert try_on_model(controller, model, TrialOptions()).scheduled.scores.overshoot < 30
+
+
 def test_the_chosen_speed_holds_at_every_point():
     speeds = [point.margins.response_time for point in tuned(response_time=25).schedule.points]
     assert speeds == pytest.approx([25] * 7, rel=0.01)

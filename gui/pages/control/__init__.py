@@ -1,0 +1,167 @@
+"""The Control page: tune a scheduled PID on a model, and see it beside the best fixed one."""
+
+from engine.control.inverse import inverts
+from engine.control.options import Tuning
+from engine.control.trial import TrialOptions, try_on_model
+from engine.control.tuning import tune
+from engine.errors import Problem
+from engine.progress import Report, part
+from gui import theme
+from gui.jobs import Query
+from gui.pages.control.views import GainsView, LoopView, StepsView, Traces
+from gui.pages.dynamics.pair_form import PairForm
+from gui.pages.page import NO_MODEL, ModelChoice, Page, tabs
+from gui.session import Session
+from gui.widgets.controls import Choice, Fold, Form, Notice, button, row
+from gui.widgets.option_form import OptionForm
+from projects.document import SavedController
+
+_NO_CONTROLLER = "Choose how fast and how robust the loop should be, and press Tune."
+
+
+class ControlPage(Page):
+    def __init__(self, session: Session) -> None:
+        super().__init__(session)
+        self.traces: Traces | None = None
+        self._shown: SavedController | None = None
+        self._asked: object = None
+        self._drawn: object = None
+        self._query = Query(session.jobs, self.notice.complain)
+        self.loop, self.steps, self.gains = LoopView(), StepsView(), GainsView()
+        self.views = tabs(
+            ("Closed loop", "Set-point steps and loads on the nonlinear model", self.loop),
+            ("Steps overlaid", "The same responses, each from its own start", self.steps),
+            ("Gains and margins", "The gain table, and how robust each row is", self.gains),
+        )
+        self.canvas.addWidget(self.views)
+        self.models = ModelChoice(session)
+        self.pair = PairForm(
+            ("Actuator", "The input that the controller moves"),
+            ("Controls", "The output that it holds at the set point"),
+        )
+        self.tuning, self.trial = OptionForm(Tuning), OptionForm(TrialOptions)
+        self.inverses = Choice("The inverse model that gives the feed-forward")
+        self._inverse_row = Form(("Inverse model", self.inverses))
+        self.problem = Notice()
+        self.tune = button(
+            "Tune", "Tune a controller, and add it to the project", self._tune, "tune", "primary"
+        )
+        self.export = button(
+            "Export…",
+            "Write the controller that is shown as code or as tables",
+            lambda: session.export_wanted.emit(self._shown),
+            "export",
+        )
+        self.controllers = Choice("The controller that is shown")
+        self._shown_row = Form(("Controller", self.controllers))
+        self.test = Fold(
+            "Test settings", "Change the steps and loads of the simulation", self.trial
+        )
+        self.add_settings(
+            Form(("Model", self.models)),
+            self.pair,
+            self.tuning,
+            self._inverse_row,
+            row(self.tune, self.export),
+            self.problem,
+            self._shown_row,
+            self.test,
+        )
+        self.controllers.chosen.connect(
+            lambda: session.select(session.project.get(SavedController, self.controllers.value))
+        )
+        self.tuning.changed.connect(self._offer_inverses)
+        self.trial.changed.connect(self.refresh)
+        session.replaced.connect(lambda: self.tune.setEnabled(True))
+
+    def refresh(self) -> None:
+        model, saved = self.session.model, self.session.selected(SavedController)
+        self.models.refresh()
+        names = [each.name for each in self.session.project.controllers]
+        self.controllers.offer(zip(names, names, strict=True), saved and saved.name)
+        for part_of_result in (self._shown_row, self.test):
+            part_of_result.setVisible(bool(saved))
+        self.export.setEnabled(bool(saved))
+        before, self._shown = self._shown, saved
+        newly = saved if saved and not (before and before.controller is saved.controller) else None
+        if newly:
+            self.tuning.set_options(newly.controller.tuning)
+        if model:
+            own = newly.controller.pair if newly and newly.model.model is model.model else None
+            self.pair.show_model(model.model, own)
+        else:
+            self.pair.hide()
+        self._offer_inverses()
+        if saved:
+            self._simulate(saved)
+            self._draw()
+        else:
+            self._query.forget()
+            self.traces = self._asked = None
+            self.show_empty(_NO_CONTROLLER if model else NO_MODEL, keep_settings=bool(model))
+
+    def _offer_inverses(self) -> None:
+        model, models = self.session.model, self.session.project.models
+        fitting = [each for each in models if model and inverts(each.model, model.model)]
+        self.inverses.offer((each.name, each.model) for each in reversed(fitting))
+        wanted = self.tuning.fields["feed_forward"].property("currentText") == "inverse"
+        self._inverse_row.setVisible(wanted and bool(fitting))
+
+    def _tune(self) -> None:
+        try:
+            if not (saved := self.session.model):
+                raise Problem(NO_MODEL)
+            tuning, pair, inverse = self.tuning.options(), self.pair.pair(), self.inverses.value
+        except Problem as problem:
+            self.problem.complain(str(problem))
+            return
+
+        def work(report: Report) -> SavedController:
+            signals = saved.pipeline.signals(saved.dataset, part(report, 0, 0))
+            controller = tune(saved.model, pair, tuning, signals, inverse, report)
+            return SavedController(f"{tuning.form.upper()} for {saved.name}", saved, controller)
+
+        def ended(why: str = "") -> None:
+            self.tune.setEnabled(True)
+            self.problem.complain(why)
+
+        def done(tuned: SavedController) -> None:
+            ended()
+            self.session.add(tuned)
+
+        self.problem.say("")
+        self.tune.setEnabled(False)
+        self.session.jobs.start("Tuning", work, done, ended)
+
+    def _simulate(self, saved: SavedController) -> None:
+        try:
+            options = self.trial.options()
+        except Problem:  # the form says so beside the field
+            options = TrialOptions()
+
+        def work(report: Report) -> Traces:
+            return Traces.of(try_on_model(saved.controller, saved.model.model, options, report))
+
+        def done(traces: Traces) -> None:
+            self.traces = traces
+            self._draw()
+
+        if (key := (saved.controller, options)) != self._asked:
+            self.traces, self._asked = None, key
+            self._query.ask(key, work, done)
+
+    def _draw(self) -> None:
+        if not (saved := self._shown):
+            return
+        self.show_content()
+        controller, colour = saved.controller, saved.model.colour
+        if (look := (saved, self.traces, theme.current())) == self._drawn:
+            return
+        self._drawn = look
+        self.loop.draw(controller, self.traces, colour)
+        self.steps.draw(controller, self.traces, colour)
+        self.gains.draw(controller, colour)
+        trial = self.traces.trial if self.traces else None
+        words = [f"Tuned on '{saved.model.name}'.", *([trial.verdict] if trial else [])]
+        doubtful = controller.notes or (trial and not trial.settled)
+        self.notice.say(" ".join([*words, *controller.notes]), "warning" if doubtful else "info")

@@ -1,0 +1,157 @@
+"""A controller's views: its closed loop on the model, step by step too, and its gain table."""
+
+import re
+from dataclasses import dataclass, replace
+
+from PySide6.QtWidgets import QVBoxLayout, QWidget
+
+from engine.arrays import thinned
+from engine.control.controller import Controller
+from engine.control.tables import describe, gain_table, score_table
+from engine.control.trial import Trial
+from engine.data.signals import Channel
+from engine.envelope import Envelope, intervals
+from engine.tables import Table
+from gui import theme
+from gui.widgets.controls import Choice, caption, label, row
+from gui.widgets.plot import PlotGrid
+from gui.widgets.table import TableView
+
+_KEY = "Shading: a load is added to the input. Dashed lines below: the actuator's limits."
+
+
+@dataclass(frozen=True, eq=False)
+class Traces:
+    """A trial made ready to draw. Build it off the window's thread."""
+
+    trial: Trial
+    setpoint: Envelope
+    runs: dict[str, tuple[Envelope, Envelope]]  # output and actuator, by controller
+
+    @classmethod
+    def of(cls, trial: Trial) -> "Traces":
+        runs = {
+            name: (Envelope(trial.time, run.outputs), Envelope(trial.time, run.actuator))
+            for name, run in (("Best fixed", trial.fixed), ("Scheduled", trial.scheduled))
+            if run
+        }
+        return cls(trial, Envelope(trial.time, trial.scenario.setpoints), runs)
+
+
+def _colours(model_colour: int) -> dict[str, str]:
+    return {"Scheduled": theme.series(model_colour), "Best fixed": theme.series(model_colour + 1)}
+
+
+def _fit_rows(view: TableView, rows: int) -> None:
+    """Tall enough for `rows`, so that the plots get the rest."""
+    frame = view.horizontalHeader().sizeHint().height() + 2 * view.frameWidth()
+    bar = view.horizontalScrollBar().sizeHint().height()
+    view.setFixedHeight(frame + bar + rows * view.verticalHeader().defaultSectionSize())
+
+
+class LoopView(QWidget):
+    def __init__(self) -> None:
+        super().__init__()
+        self.grid, self.key = PlotGrid(time_axis=True), label(role="muted")
+        self.scores = TableView(
+            "The worst overshoot and settling time of the set-point steps, the largest error after "
+            "a load step, and the integral of the absolute error (IAE)."
+        )
+        layout = QVBoxLayout(self)
+        layout.addWidget(self.grid, 1)
+        layout.addWidget(self.key)
+        layout.addWidget(self.scores)
+
+    def draw(self, controller: Controller, traces: Traces | None, colour: int) -> None:
+        output, actuator = self.grid.arrange(2, heights=(3, 2))
+        output.begin_stacked(controller.output.label, False)
+        actuator.begin_stacked(controller.input.label, True)
+        self.key.setText(_KEY if traces else "Simulating…")
+        table = score_table(controller, traces.trial) if traces else Table("", (), ())
+        self.scores.show_table(table, list(_colours(colour).values()))
+        _fit_rows(self.scores, 2)
+        if not traces:
+            return
+        trial, muted = traces.trial, theme.current().muted
+        output.trace(traces.setpoint, muted, "Set point", dashed=True)
+        for name, (outputs, moves) in traces.runs.items():
+            output.trace(outputs, _colours(colour)[name], name)
+            actuator.trace(moves, _colours(colour)[name])
+        for limit in controller.limits:
+            actuator.rule(muted, y=limit)
+        for plot in (actuator, output):
+            plot.shade(intervals(trial.time, trial.scenario.loads != 0), muted, 0.1)
+            plot.fit()
+
+
+class StepsView(PlotGrid):
+    """Every step from a common start, which shows whether a loop behaves alike everywhere."""
+
+    def draw(self, controller: Controller, traces: Traces | None, colour: int) -> None:
+        plots = self.arrange(4, 2)
+        error = Channel("Error", controller.output.unit).label
+        for side, (name, pen) in enumerate(_colours(colour).items()):
+            steps, loads = plots[side], plots[2 + side]
+            steps.begin("Time [s]", "Share of the step", f"{name}: set-point steps")
+            loads.begin("Time [s]", error, f"{name}: load steps")
+            if traces and (run := (traces.trial.scheduled, traces.trial.fixed)[side]):
+                scenario, some = traces.trial.scenario, thinned(traces.trial.scenario.hold, 500)
+                for plot, events in zip((steps, loads), scenario.events(run.outputs), strict=True):
+                    for event in events:
+                        plot.line(traces.trial.time[some], event[some], pen, width=1)
+                steps.rule(theme.current().muted, y=1)
+        for left, right in (plots[:2], plots[2:]):
+            if spans := [span for plot in (left, right) if (span := plot.box.childrenBounds()[1])]:
+                for plot in (left, right):
+                    plot.fit()
+                    plot.box.setYRange(min(map(min, spans)), max(map(max, spans)))
+
+
+class GainsView(QWidget):
+    def __init__(self) -> None:
+        super().__init__()
+        self.form, self.grid = label(), PlotGrid()
+        self.which = Choice("Whose gains and margins the table lists")
+        self.table = TableView(
+            "Gains, and the margins of the linearized loop. The gain margin is a factor; Peak is "
+            "the larger of Ms and Mt; Response is one over the crossover frequency.",
+        )
+        self.worst = caption("")
+        self._controller: Controller | None = None
+        self.which.setMinimumWidth(130)
+        self.which.chosen.connect(self._list)
+        layout = QVBoxLayout(self)
+        layout.addWidget(self.form)
+        layout.addWidget(row(self.which, self.worst, None))
+        layout.addWidget(self.table)
+        layout.addWidget(self.grid, 1)
+
+    def draw(self, controller: Controller, colour: int) -> None:
+        self._controller = controller
+        self.form.setText("\n".join(describe(controller)))
+        schedules = {"Scheduled": controller.schedule}
+        schedules |= {"Best fixed": controller.fixed} if controller.fixed else {}
+        self.which.offer((name, name) for name in schedules)
+        self._list()
+        header = gain_table(controller).header
+        columns = (2, 3, 4) if controller.tuning.form == "pid" else (2, 3)
+        plots = self.grid.arrange(len(columns), len(columns))
+        for plot, column in zip(plots, columns, strict=True):
+            plot.begin(header[0], header[column])
+            for name, schedule in schedules.items():
+                x, y, pen = schedule.table[:, 0], schedule.table[:, column], _colours(colour)[name]
+                plot.line(x, y, pen, name if plot is plots[-1] else "", name != "Scheduled")
+                if name == "Scheduled":
+                    plot.points(x, y, pen)
+                    plot.box.setLimits(minYRange=0.5 * abs(y).max() or None)
+            plot.fit()
+
+    def _list(self) -> None:
+        if controller := self._controller:
+            fixed = controller.fixed if self.which.value == "Best fixed" else None
+            table = gain_table(controller, fixed)
+            folded = tuple(re.sub(r" (?=margin|\[)", "\n", text, count=1) for text in table.header)
+            self.table.show_table(replace(table, header=folded))
+            _fit_rows(self.table, min(len(controller.schedule.points), 10))
+            worst = (fixed or controller.schedule).worst_peak
+            self.worst.setText(f"Worst peak sensitivity, at and between the rows: {worst:.2f}")
