@@ -20,7 +20,7 @@ _ROWS = 1000  # enough to place a few regions
 
 def least_squares_draft(task: Task, lags: Lags) -> Draft:
     """Affine ARX."""
-    runs = task.training.thinned(10_000)
+    runs = task.runs.thinned(10_000)
     draft = Draft.blank(task.target, task.features(lags), runs)
     change = runs.lagged((task.target, 0)) - lags.integrates * runs.lagged((task.target, 1))
     free, table = np.zeros_like(draft.free), draft.table(runs)[runs.measured]

@@ -21,10 +21,11 @@ class IdentifyOptions(Options):
         high=10,
         advanced=True,
     )
-    refit: bool = option(
+    use_validation: bool = option(
         True,
-        "Refit on all data",
-        "After choosing, tune the result on the training and validation data together.",
+        "Learn from validation data",
+        "Cross-validate over the training and validation data together, which gives a better "
+        "model. Turn it off to keep the validation data unseen.",
         advanced=True,
     )
 

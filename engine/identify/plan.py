@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -26,8 +27,8 @@ LEAST_SAMPLES = 10  # in a record that is to be simulated
 
 @dataclass(frozen=True, eq=False)
 class Plan:
-    signals: Signals  # always with validation records
-    held_out: bool  # whether those are the user's
+    signals: Signals  # all that is learnt from counts as training
+    uses_validation: bool
     recipe: Recipe
     scaling: Scaling
     given: Structure  # with a single lag wherever the recipe leaves them open
@@ -38,22 +39,29 @@ class Plan:
         ordered = tuple(sorted(predictors, key=lambda predictor: predictor.target))
         return Model(self.signals.channels, self.signals.sample_time, self.scaling, ordered)
 
+    def name(self, target: int) -> str:
+        """Empty, unless there are several targets to tell apart."""
+        return self.signals.channels[target].name * (len(self.targets) > 1)
+
+    @property
+    def samples(self) -> int:
+        return sum(len(record.values) for record in self.signals.training)
+
+    @cached_property
+    def excerpt(self) -> Signals:
+        """Enough to draw."""
+        return shortened(self.signals, 6000)
+
     def task(self, earlier: Sequence[Predictor], report: Report) -> Task:
-        """The next target. It sees the `earlier` ones as they are simulated, not as measured."""
-        some, recipe = shortened(self.signals, SEARCH_SAMPLES), self.recipe
-        own = recipe.input_lags if recipe.inverse else recipe.output_lags
+        """The next target, which the `earlier` ones help to drive."""
+        own = self.recipe.input_lags if self.recipe.inverse else self.recipe.output_lags
         return Task(
             self.targets[len(earlier)],
             self.drivers + tuple(Driver(p.target, 1, 1, own) for p in earlier if own != ()),
             own,
             self.given.scheduling,
-            self._runs(some.training, earlier, report),
-            self._runs(some.validation, earlier, report),
+            self.runs(SEARCH_SAMPLES, earlier, report),
         )
-
-    def all_runs(self, earlier: Sequence[Predictor], validation: bool, report: Report) -> Runs:
-        some = shortened(self.signals, REFIT_SAMPLES)
-        return self._runs(some.training + some.validation * validation, earlier, report)
 
     def describe(self, model: Model) -> Structure:
         """The plain structure nearest to the model's terms."""
@@ -73,12 +81,11 @@ class Plan:
             output_lags=output_lags if recipe.output_lags is None else recipe.output_lags,
         )
 
-    def _runs(
-        self, records: Sequence[Record], earlier: Sequence[Predictor], report: Report
-    ) -> Runs:
+    def runs(self, most: int, earlier: Sequence[Predictor], report: Report) -> Runs:
+        """With the `earlier` targets as they are simulated, since that is how they will come."""
         own = self.given.input_lags if self.given.inverse else self.given.output_lags
         memory = max(0, *own, *(max(d.lags or (d.first_lag,)) for d in self.drivers))
-        runs = runs_of(records, self.scaling, memory)
+        runs = runs_of(shortened(self.signals, most).training, self.scaling, memory)
         if not earlier:
             return runs
         model, values = self.model(earlier), runs.values.copy()
@@ -90,7 +97,7 @@ class Plan:
         return replace(runs, values=values)
 
 
-def make_plan(signals: Signals, recipe: Recipe, report: Report) -> Plan:
+def make_plan(signals: Signals, recipe: Recipe, use_validation: bool, report: Report) -> Plan:
     own_default, driven_default = (1,), (0 if recipe.inverse else 1,)
     defaults = (own_default, driven_default) if recipe.inverse else (driven_default, own_default)
     closed = replace(
@@ -101,10 +108,16 @@ def make_plan(signals: Signals, recipe: Recipe, report: Report) -> Plan:
     given, scaling = complete_structure(signals, closed), learn_scaling(signals)
     targets = given.targets(signals.channels)
     given.regressors(signals.channels, targets[0])  # refuses lags that cannot be used
-    split = _with_validation(signals)
-    given, drivers = _timing(split, recipe, given, report)
-    held_out = any(record in signals.validation for record in split.validation)
-    return Plan(split, held_out, recipe, scaling, given, drivers, _slowest_first(split, targets))
+    validation = _long_enough(signals.validation) * use_validation
+    signals = replace(signals, training=_long_enough(signals.training) + validation, validation=())
+    if sum(record.measured.sum() for record in signals.training) < 3 * LEAST_SAMPLES:
+        raise Problem(
+            f"Identify needs at least {3 * LEAST_SAMPLES} samples, in runs of {LEAST_SAMPLES} or "
+            "more. Record more data, or fit an ARX model."
+        )
+    given, drivers = _timing(signals, recipe, given, report)
+    order = _slowest_first(signals, targets)
+    return Plan(signals, bool(validation), recipe, scaling, given, drivers, order)
 
 
 def _timing(
@@ -131,21 +144,6 @@ def _timing(
     if recipe.inverse:
         return given, tuple(Driver(column, -max(firsts), -max(firsts)) for column in columns)
     return given, tuple(map(Driver, columns, firsts, earliest))
-
-
-def _with_validation(signals: Signals) -> Signals:
-    """If too little is held out, the last quarter of each training record is."""
-    training, validation = _long_enough(signals.training), _long_enough(signals.validation)
-    if not validation:
-        cuts = [(record, len(record.values) * 3 // 4) for record in training]
-        validation = _long_enough([Record(r.values[n:], r.measured[n:]) for r, n in cuts])
-        training = _long_enough([Record(r.values[:n], r.measured[:n]) for r, n in cuts])
-    if not training or not validation:
-        raise Problem(
-            f"Identify needs a run of at least {4 * LEAST_SAMPLES} samples, to train on and to "
-            "choose by. Record more data, or fit an ARX model."
-        )
-    return replace(signals, training=training, validation=validation)
 
 
 def _long_enough(records: Sequence[Record]) -> tuple[Record, ...]:

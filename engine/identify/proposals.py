@@ -7,7 +7,7 @@ import numpy as np
 
 from engine.identify import growth
 from engine.identify.task import Lags, Task
-from engine.identify.trial import HORIZONS, Trial, train
+from engine.identify.trial import Trial, train
 from engine.progress import Report
 from engine.refine.descent import with_leverage
 from engine.refine.draft import EXPERT, GATE
@@ -18,37 +18,32 @@ MOST_OWN_LAGS = 16
 MOST_MEMBERS = 4
 BOUND = 4.0  # on the scale where the training data spans ±1
 IT = 20
+STRENGTHS = (0.3, 1, 3, 10)
+GATES = ("point", "all", "level", "motion", "inputs", "speed", "state")
+CHANGES = ["split", "split", "lags", "lags", "gate", "member", "member", "strength"]
 
 
 def linear_lags(task: Task) -> list[Lags]:
-    """Simplest first, without those that see the same, or more than the rows can determine."""
-    orders = [Lags(n, n) for n in (1, 2, 3, 4, 6, 8, 12, MOST_OWN_LAGS)]
-    orders += [
-        Lags(0, 3),
-        Lags(1, 2, 6),
-        Lags(2, 4, 6),
-        Lags(2, 10),
-        Lags(2, 3, shift=-1),
-        Lags(4, 6, shift=-2),
-    ]
+    """Without those that see the same, or more than the rows can determine."""
+    always = [Lags(1, 1), Lags(0, 3)]  # the second cannot diverge
+    orders = always + [Lags(n, n) for n in (2, 3, 4, 6, 8, 12, MOST_OWN_LAGS)]
+    orders += [Lags(1, 2, 6), Lags(2, 4, 6), Lags(2, 3, shift=-1), Lags(4, 6, shift=-2)]
     if task.own_lags is None:
-        orders += [Lags(n, width, integrates=True) for n, width in ((1, 1), (2, 1), (2, 2), (3, 3))]
+        orders += [Lags(n, width, integrates=True) for n, width in ((1, 1), (2, 1), (3, 3))]
     distinct = {tuple(task.features(lags)): lags for lags in reversed(orders)}
-    kept = sorted(distinct.values(), key=orders.index)
-    return [
-        x
-        for x in kept
-        if x in (kept[0], Lags(0, 3)) or len(task.features(x)) < min(len(task.training) / 6, 80)
-    ]
+    most = min(len(task.runs) / 6, 80)
+    kept = [lags for seen, lags in distinct.items() if len(seen) < most or lags in always]
+    return sorted(kept, key=orders.index)
 
 
 def linear_trial(task: Task, lags: Lags, report: Report) -> Trial:
     draft = growth.least_squares_draft(task, lags)
-    (draft,) = with_leverage(Simulation([draft], task.training, report), HORIZONS[-2])
-    stages = [(horizon, 1 if horizon == 1 else 8) for horizon in HORIZONS]
-    trial = train(task, Trial(draft, lags, origin="linear"), stages, report)
+    (draft,) = with_leverage(Simulation([draft], task.runs, report), 250)
+    stages = [(horizon, 1 if horizon == 1 else 8) for horizon in task.horizons]
+    trial = train(task.runs, Trial(draft, lags, origin="linear"), stages, report)
     if math.isinf(trial.score) and task.own_lags is not None:  # no other lags can stand in
-        trial = train(task, Trial(replace(draft, limits=(-BOUND, BOUND)), lags), stages, report)
+        bounded = replace(draft, limits=(-BOUND, BOUND))
+        trial = train(task.runs, Trial(bounded, lags), stages, report)
     return trial
 
 
@@ -74,43 +69,37 @@ def gate_features(task: Task, trial: Trial, kind: str) -> list[Feature]:
     return chosen or strongest
 
 
-GATES = ("point", "all", "level", "motion", "inputs", "speed", "state")
-
-
 def gated_trial(task: Task, linear: Trial, kind: str, seed: int, report: Report) -> Trial:
     """Regions on top of a linear model."""
     rng = np.random.default_rng(seed)
     features, units = gate_features(task, linear, kind), int(rng.choice([2, 3, 3, 4]))
-    draft = growth.with_regions(linear.draft, task.training, features, units, seed)
-    low, high = task.end_stops() if rng.random() < 0.7 else (-math.inf, math.inf)
+    draft = growth.with_regions(linear.draft, task.runs, features, units, seed)
+    low, high = task.end_stops if rng.random() < 0.7 else (-math.inf, math.inf)
     if not draft.integrates:
         low, high = max(low, -BOUND), min(high, BOUND)
-    start = replace(linear, draft=replace(draft, limits=(low, high)))
-    first = int(rng.choice([0, 0, 2, 3]))
-    start = replace(
-        start, origin=f"new {kind} h{first}", regularisation=float(rng.choice([0.3, 1, 3]))
+    first = int(rng.choice([0, 0, 2]))
+    start = Trial(
+        replace(draft, limits=(low, high)),
+        linear.lags,
+        float(rng.choice(STRENGTHS)),
+        origin=f"new {kind} h{first}",
     )
-    return train(task, start, [(horizon, IT // 2) for horizon in HORIZONS[first:]], report)
+    return train(task.runs, start, [(h, IT // 2) for h in task.horizons[first:]], report)
 
 
 def varied_trial(task: Task, parent: Trial, seed: int, report: Report) -> Trial:
     """One random change, trained on from where the parent stopped."""
-    rng, runs = np.random.default_rng(seed), task.training
+    rng, runs = np.random.default_rng(seed), task.runs
     draft, lags, strength = parent.draft, parent.lags, parent.regularisation
     member = int(rng.integers(len(draft.members)))
-    change = str(
-        rng.choice(["split", "split", "lags", "lags", "gate", "member", "member", "strength"])
-    )
-    if (
-        (change == "gate"
-        and task.scheduling)
-        or (change == "member"
-        and (len(draft.members) >= MOST_MEMBERS or task.scheduling))
+    change = str(rng.choice(CHANGES))
+    if (change == "gate" and task.scheduling) or (
+        change == "member" and (len(draft.members) >= MOST_MEMBERS or task.scheduling)
     ):
         change = "split"
     if change == "split":
         simulation = Simulation([draft], replace(runs, measured=np.ones(len(runs), bool)), report)
-        errors = simulation.errors(simulation.weights, min(parent.horizon, HORIZONS[2]))[:, 0]
+        errors = simulation.errors(simulation.weights, min(parent.horizon, 40))[:, 0]
         draft = growth.with_split(draft, runs, member, errors, rng)
     elif change == "lags":
         more = int(rng.integers(5))
@@ -147,9 +136,10 @@ def varied_trial(task: Task, parent: Trial, seed: int, report: Report) -> Trial:
     else:
         strength *= float(rng.choice([0.2, 4]))
     start = replace(parent, draft=draft, lags=lags, regularisation=strength, origin=change)
-    place = HORIZONS.index(parent.horizon)
-    stages = [(parent.horizon, IT)] + [(h, IT // 2) for h in HORIZONS[place + 1 : place + 2]]
+    place = task.horizons.index(parent.horizon)
+    stages = [(parent.horizon, IT)] + [(h, IT // 2) for h in task.horizons[place + 1 : place + 2]]
     if place >= 3 and rng.random() < 0.4:
-        stages = [(h, IT // 2) for h in HORIZONS[place - 2 :]]
+        stages = [(h, IT // 2) for h in task.horizons[place - 2 :]]
         start = replace(start, origin=change + " back")
-    return train(task, start, stages, report)
+    start = replace(start, origin=start.origin + f" <{parent.score:.3f}")
+    return train(runs, start, stages, report)

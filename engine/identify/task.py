@@ -3,6 +3,8 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
+from itertools import pairwise
 
 import numpy as np
 
@@ -11,6 +13,7 @@ from engine.data.signals import Record
 from engine.data.structure import Term
 from engine.refine.runs import Feature, Runs, level_and_changes
 
+PARTS = 4
 START_UP = 20  # samples that a simulation is given, so that a longer memory has to earn its keep
 
 
@@ -39,8 +42,13 @@ class Task:
     drivers: tuple[Driver, ...]
     own_lags: tuple[int, ...] | None  # if the user gave them
     scheduling: tuple[Term, ...]
-    training: Runs
-    validation: Runs
+    runs: Runs
+
+    @cached_property
+    def horizons(self) -> tuple[int, ...]:
+        """Even the longest restarts a few times, or models would learn one start by heart."""
+        longest = max(len(self.runs) // PARTS + 1, 100)
+        return 1, 8, 40, math.isqrt(40 * longest), longest
 
     def own_features(self, lags: Lags) -> list[Feature]:
         given = self.own_lags
@@ -52,23 +60,25 @@ class Task:
         first = max(driver.first_lag + lags.shift, driver.earliest)
         sizes = [1] * lags.width + [2 ** (1 + window // 2) for window in range(lags.tail)]
         edges = (first + np.cumsum([0, *sizes])).tolist()
-        return [Feature(driver.column, tuple(range(*ends))) for ends in zip(edges, edges[1:])]
+        return [Feature(driver.column, tuple(range(*ends))) for ends in pairwise(edges)]
 
     def features(self, lags: Lags) -> list[Feature]:
         """What the experts see. An integrator's next change does not depend on its level."""
         driven = [f for driver in self.drivers for f in self.driver_features(driver, lags)]
         return self.own_features(lags)[lags.integrates :] + driven
 
+    @cached_property
     def end_stops(self) -> tuple[float, float]:
         """The levels at either end of its range at which the target rests, if it does."""
-        values = self.training.lagged((self.target, 0))
+        values = self.runs.values[self.target]
         noise = np.median(np.abs(np.diff(values, 2))) / 1.65
         stops = []
         for side in (-values, values):
-            band = min(max(5 * noise, 0.01), 0.1)
+            band = min(max(5 * noise, 0.02), 0.1)
             depth = side.max() - side
             near, inside = depth < band, (depth >= band) & (depth < 4 * band)
-            resting = near.sum() > max(0.015 * len(side), 8, inside.sum())
+            near[: np.argmin(near)] = False  # a plant may start at rest anywhere
+            resting = near.sum() > max(0.015 * len(side), 8, 2 * inside.sum() / 3)
             stops.append(float(np.median(side[near])) if resting else math.inf)
         return -stops[0], stops[1]
 

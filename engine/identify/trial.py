@@ -1,20 +1,21 @@
-"""Train one candidate over lengthening horizons, and score it by free run."""
+"""Train one candidate over lengthening horizons, and score it by cross-validation."""
 
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import islice
 
-from engine.identify.task import Lags, Task
+from engine.identify.cross_validation import optimism, restarted_error
+from engine.identify.task import Lags
 from engine.progress import Report
 from engine.refine.descent import descend
 from engine.refine.draft import Draft
-from engine.refine.runs import FREE_RUN
+from engine.refine.runs import Runs
 from engine.refine.simulation import Simulation
 
-HORIZONS = (1, 8, 40, 250, FREE_RUN)
 Stage = tuple[int, int]  # a horizon, and the most iterations on it
-VW = 0.7
+PEN = 1.0
+TOL = 0.005
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,10 +24,10 @@ class Trial:
     lags: Lags
     regularisation: float = 1.0
     horizon: int = 1
-    training_error: float = math.inf  # free-run RMSE over the target's standard deviation
-    validation_error: float = math.inf
-    score: float = math.inf  # the logarithm of the error to expect on new data
-    work: float = 0.0  # a count of operations, so that the search does not depend on the clock
+    fit: float = math.inf  # free-run RMSE over the target's standard deviation
+    error: float = math.inf  # the same, cross-validated
+    score: float = math.inf  # its logarithm, plus a little for each weight
+    work: float = 0.0  # counted, not timed, so that the search does not depend on the machine
     history: tuple[Draft, ...] = ()
     origin: str = ""
 
@@ -35,33 +36,27 @@ class Trial:
         return max(self.draft.members) == 1
 
 
-def train(task: Task, start: Trial, stages: Sequence[Stage], report: Report) -> Trial:
+def train(runs: Runs, start: Trial, stages: Sequence[Stage], report: Report) -> Trial:
     """The best of the candidates that the stages end with."""
-    training = Simulation([start.draft], task.training, report)
-    validation = Simulation([start.draft], task.validation, report)
-    weights, history, steps, best = training.weights, [start.draft], 0, start
-    best = replace(start, score=math.inf, training_error=math.inf, validation_error=math.inf)
+    simulation = Simulation([start.draft], runs, report)
+    weights, ends, steps = simulation.weights, [], 3
     for horizon, iterations in stages:
-        descent = descend(training, weights, horizon, start.regularisation, 0.005)
-        for weights in islice(descent, iterations):
-            steps += 1
-        steps += 2
-        history.append(start.draft.with_weights(weights))
-        fit, error = training.error(weights, FREE_RUN), validation.error(weights, FREE_RUN)
-        score = (
-            VW * math.log(error) + (1 - VW) * math.log(fit) + 2 * len(weights) / len(task.training)
-        )
-        if score < best.score:
-            best = replace(
-                start,
-                draft=history[-1],
-                horizon=horizon,
-                training_error=fit,
-                validation_error=error,
-                score=score,
-                history=tuple(history),
-            )
-    return replace(best, work=(steps + 2) * step_work(start.draft, len(task.training)))
+        descent = descend(simulation, weights, horizon, start.regularisation, TOL)
+        iterates = [weights, *islice(descent, iterations)]
+        weights, steps = iterates[-1], steps + len(iterates) + 1
+        ends.append((restarted_error(simulation, weights), horizon, weights))
+    best = replace(start, fit=math.inf, error=math.inf, score=math.inf)
+    for fit, horizon, weights in sorted(ends, key=lambda end: end[0]):
+        if fit >= 0.95 * best.error:
+            break
+        steps += 3
+        error = math.sqrt(fit**2 + optimism(simulation, weights, horizon, start.regularisation))
+        if error < best.error:
+            draft = start.draft.with_weights(weights)
+            score = math.log(error) + PEN * len(weights) / len(runs)
+            best = replace(start, draft=draft, horizon=horizon, fit=fit, error=error, score=score)
+    history = (*(start.history or [start.draft]), best.draft)
+    return replace(best, work=steps * step_work(start.draft, len(runs)), history=history)
 
 
 def step_work(draft: Draft, rows: int) -> float:

@@ -20,10 +20,12 @@ def predictor_of(chosen: Sequence[Trial], search: Search) -> Predictor:
         if trial.score < (best.score if best else math.inf):
             best = trial
         if best:
-            errors.append((best.training_error, best.validation_error))
-    curves = dict(zip(("Training error", "Validation error"), np.array(errors).T, strict=False))
+            errors.append((best.fit, best.error))
+    curves = dict(
+        zip(("Training error", "Cross-validated error"), np.array(errors).T, strict=False)
+    )
     drafts = [*chosen[0].history, averaged([trial.draft for trial in chosen])]
-    return with_map([draft.as_predictor() for draft in drafts], search.task.training, curves)
+    return with_map([draft.as_predictor() for draft in drafts], search.task.runs, curves)
 
 
 def candidates(search: Search, chosen: Sequence[Trial], name: str) -> tuple[Candidate, ...]:
@@ -33,7 +35,7 @@ def candidates(search: Search, chosen: Sequence[Trial], name: str) -> tuple[Cand
         Candidate(
             f"{name}: " * bool(name) + _label(trial),
             trial.draft.size,
-            trial.validation_error,
+            trial.error,
             trial.score in picked,
         )
         for trial in search.trials
@@ -42,14 +44,12 @@ def candidates(search: Search, chosen: Sequence[Trial], name: str) -> tuple[Cand
 
 
 def summary(chosen: Sequence[Sequence[Trial]], linear: Sequence[Trial], stopped: bool) -> str:
-    """The gain is that of each target's leading trial, before it saw the validation data."""
+    """The gain is that of each target's leading trial, by cross-validation."""
     if all(trial.linear for trials in chosen for trial in trials):
         return (
             "Stopped early: the best so far is linear." if stopped else "A linear model is enough."
         )
-    ratios = [
-        c[0].validation_error / x.validation_error for c, x in zip(chosen, linear, strict=True)
-    ]
+    ratios = [c[0].error / x.error for c, x in zip(chosen, linear, strict=True)]
     gain = 1 - math.exp(np.mean(np.log(ratios)))
     members = max(sum(len(trial.draft.members) for trial in trials) for trials in chosen)
     sizes = [size for trials in chosen for trial in trials for size in trial.draft.members]

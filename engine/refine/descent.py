@@ -76,7 +76,7 @@ def descend(
         return 2 * math.log(error) + strength * prior.cost(scaled)
 
     def linearize(scaled: Array) -> tuple[Array, Array]:
-        curvature, descent, square = simulation.normal_equations(scaled * sizes, horizon)
+        (curvature,), (descent,), (square,) = simulation.normal_equations(scaled * sizes, horizon)
         penalty = strength * prior.curvature(scaled)
         with np.errstate(all="ignore"):
             return (
@@ -101,7 +101,7 @@ def evidence(errors: Array) -> float:
 
 def with_leverage(simulation: Simulation, horizon: int) -> tuple[Draft, ...]:
     """The drafts, knowing how much their dynamics amplify a change in an expert."""
-    curvature = np.diag(simulation.normal_equations(simulation.weights, horizon)[0])
+    curvature = np.diag(simulation.normal_equations(simulation.weights, horizon)[0][0])
     drafts = []
     for draft in simulation.with_weights(curvature):
         squares = draft.weights[:, EXPERT].sum(axis=0)

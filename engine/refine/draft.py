@@ -23,6 +23,7 @@ class Draft(Frozen):
     """
 
     target: int
+    target_spread: float  # its standard deviation in training, the unit of all errors
     features: tuple[Feature, ...]
     centre: Array  # (features,)
     spread: Array
@@ -42,7 +43,14 @@ class Draft(Frozen):
         shape = sum(members), 2, len(features) + 1
         spread = np.where(spread > 1e-9, spread, 1.0)
         return cls(
-            target, tuple(features), centre, spread, np.zeros(shape), np.zeros(shape, bool), members
+            target,
+            float(runs.values[target].std()) or 1.0,
+            tuple(features),
+            centre,
+            spread,
+            np.zeros(shape),
+            np.zeros(shape, bool),
+            members,
         )
 
     @property
@@ -120,6 +128,7 @@ def averaged(drafts: Sequence[Draft]) -> Draft:
     low, high = zip(*(draft.limits for draft in drafts), strict=True)
     return Draft(
         drafts[0].target,
+        drafts[0].target_spread,
         tuple(features),
         np.zeros(len(features)),
         np.ones(len(features)),

@@ -34,10 +34,11 @@ def simulate(
     """Fill rows `start` to `stop` of `deviations`: the estimates less the `targets`.
 
     `ages` counts the rows since the last restart. Unless it is empty, `slopes` (heads, ring,
-    weights) receives each estimate's derivatives at its row modulo `ring`. See `wire` for the rest.
+    weights + 1) receives each estimate's derivatives, then its error, at its row modulo `ring`.
+    See `wire` for the rest.
     """
     heads, members, bounds, sources, loops, loop_gains, limits = wiring
-    ring, count = slopes.shape[1], slopes.shape[2]
+    ring, count = slopes.shape[1], len(weights)
     z, pull = np.empty(features.shape[1]), np.empty(features.shape[1])
     sums, effects = np.empty(len(bounds) - 1), np.empty(len(bounds) - 1)
     for t in range(start, stop):
@@ -78,6 +79,7 @@ def simulate(
             now = t % ring
             for k in range(count):
                 slopes[head, now, k] = 0.0
+            slopes[head, now, count] = -deviations[t, head]
             if bounded != value:
                 continue
             for j in range(len(z)):
@@ -95,11 +97,11 @@ def simulate(
                     other, lag = loops[q, 1], loops[q, 2]
                     if lag <= ages[t]:
                         then = now - lag if now >= lag else now - lag + ring
-                        _add(slopes[head, now], gain, slopes[other, then])
+                        _add(slopes[head, now], gain, slopes[other, then], count)
                     gain = 0.0
 
 
 @kernel
-def _add(total: Array, gain: float, addend: Array) -> None:
-    for k in range(len(total)):
+def _add(total: Array, gain: float, addend: Array, count: int) -> None:
+    for k in range(count):
         total[k] += gain * addend[k]

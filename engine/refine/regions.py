@@ -29,7 +29,9 @@ def with_map(history: Sequence[Predictor], runs: Runs, curves: Mapping[str, Arra
     if units > 1:
         trail = np.array(
             [
-                region_centres(form, runs.table(predictor.terms), points)[:units]
+                region_centres(form, runs.table(predictor.terms), points)[
+                    np.arange(units) * form.members[0] // units  # regions may have been split
+                ]
                 for predictor, form in zip(history, forms, strict=True)
             ]
         )

@@ -1,6 +1,7 @@
 """Errors of drafts on a set of runs, and their normal equations, in bounded memory."""
 
 from collections.abc import Sequence
+from itertools import pairwise
 
 import numpy as np
 
@@ -26,9 +27,10 @@ class Simulation:
             features[:, base] = runs.lagged((draft.target, 1)) * draft.integrates
             features[:, base + 1 : base + len(draft.features) + 2] = draft.table(runs)
         self._features = readonly(features)
-        spreads = np.array([runs.values[draft.target].std() for draft in drafts])
-        self.importance = 1 / np.where(spreads > 1e-9, spreads, 1.0)
-        self._scored = slice(None) if runs.measured.all() else runs.measured
+        self.importance = np.array([1 / draft.target_spread for draft in drafts])
+        self._all_measured = bool(runs.measured.all())
+        self._error_count = len(drafts) * np.count_nonzero(runs.measured)
+        self._longest_loop = int(self._wiring[4][:, 2].max(initial=0))
         self._ages = {0: runs.positions}
 
     def with_weights(self, weights: Array) -> tuple[Draft, ...]:
@@ -40,8 +42,9 @@ class Simulation:
         deviations, none = np.empty(self.targets.shape), np.empty((0, 0, 0))
         for some in chunks(len(deviations), 1 + 10_000_000 // len(weights)):
             self._run(weights, horizon, some, deviations, none)
+        scored = deviations if self._all_measured else deviations[self.runs.measured]
         with np.errstate(all="ignore"):
-            return deviations[self._scored] * -self.importance
+            return scored * -self.importance
 
     def error(self, weights: Array, horizon: int) -> float:
         """The root of the errors' mean square; infinite if the run diverges."""
@@ -50,25 +53,26 @@ class Simulation:
             error = float(np.sqrt(errors @ errors / len(errors)))
         return max(error, 1e-12) if error < 1e6 else np.inf
 
-    def normal_equations(self, weights: Array, horizon: int) -> tuple[Array, Array, float]:
-        """JᵀJ, Jᵀe and eᵀe, each over the number of errors."""
-        count, heads = len(weights), len(self.drafts)
-        longest = int(self._wiring[4][:, 2].max(initial=0))
-        ring = max(longest + 1, min(len(self.runs), max(256, _CACHED_SLOPES // (count * heads))))
-        deviations, slopes = np.empty(self.targets.shape), np.empty((heads, ring, count))
-        curvature, descent, squares = np.zeros((count, count)), np.zeros(count), 0.0
+    def normal_equations(
+        self, weights: Array, horizon: int, blocks: int = 1
+    ) -> tuple[Array, Array, Array]:
+        """JᵀJ, Jᵀe and eᵀe of each of so many consecutive blocks, over the number of all errors."""
+        count, heads, rows = len(weights), len(self.drafts), len(self.runs)
+        size = -(-rows // blocks)
+        ring = max(self._longest_loop + 1, min(rows, max(256, _CACHED_SLOPES // (count * heads))))
+        deviations, slopes = np.empty(self.targets.shape), np.empty((heads, ring, count + 1))
+        sums = np.zeros((blocks, count + 1, count + 1))
         with np.errstate(all="ignore"):
-            for some in chunks(len(deviations), ring):
-                self._run(weights, horizon, some, deviations, slopes)
-                scored = slice(None) if isinstance(self._scored, slice) else self._scored[some]
-                for head, importance in enumerate(self.importance**2):
-                    jacobian = slopes[head, : some.stop - some.start][scored]
-                    deviation = deviations[some, head][scored]
-                    curvature += importance * (jacobian.T @ jacobian)
-                    descent -= importance * (deviation @ jacobian)
-                    squares += importance * (deviation @ deviation)
-        errors = heads * np.count_nonzero(self.runs.measured)
-        return curvature / errors, descent / errors, max(squares / errors, 1e-24)
+            for start, stop in pairwise(
+                sorted({*range(0, rows, ring), *range(0, rows, size), rows})
+            ):
+                self._run(weights, horizon, slice(start, stop), deviations, slopes)
+                for head, importance in enumerate(self.importance):
+                    both = slopes[head, start % ring :][: stop - start]
+                    if not self._all_measured:
+                        both = both[self.runs.measured[start:stop]]
+                    sums[start // size] += both.T @ both * (importance**2 / self._error_count)
+        return sums[:, :-1, :-1], sums[:, -1, :-1], sums[:, -1, -1] + 1e-24
 
     def _run(
         self, weights: Array, horizon: int, rows: slice, deviations: Array, slopes: Array

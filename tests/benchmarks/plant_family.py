@@ -197,7 +197,7 @@ NONLINEAR = {
         0.005,
         0,
     ),
-    "throttle": (lambda u: respond(Throttle(), 15 + 30 * u), steps(5, 30), 2000, 0.01, 0),
+    "throttle valve": (lambda u: respond(Throttle(), 15 + 30 * u), steps(5, 30), 2000, 0.01, 0),
     "reactor": (ode(reactor, (0.088, 441), 8), steps(5, 25), 2500, 0.005, 0),
     "two tanks": (ode(tanks, (0.4, 0.4), 1, bounds=(0, 1)), steps(15, 80), 1000, 0.02, 0.5),
     "heater": (ode(heater, (0.9, 0.9), 1), steps(40, 200), 1200, 0.04, 0.9),
