@@ -1,11 +1,11 @@
 """Array types, and the base class that keeps a record's arrays read-only."""
 
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
-Array = NDArray[np.float64]
+Array = NDArray[np.floating[Any]]  # always float64; numpy's own annotations lose track of that
 Indices = NDArray[np.int64]
 Mask = NDArray[np.bool_]
 S = TypeVar("S", bound=np.generic)

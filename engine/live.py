@@ -43,7 +43,7 @@ class LiveView(Frozen):
     def along(self, scaled: Array, axis: int) -> Array:
         """A column in engineering units; -1 and -2 are the first two principal components."""
         if axis < 0:
-            return (scaled - self.cloud.mean(axis=0)) @ self.axes[:, -1 - axis]
+            return np.asarray((scaled - self.cloud.mean(axis=0)) @ self.axes[:, -1 - axis])
         column: Array = scaled[:, axis] * self.spread[axis] + self.centre[axis]
         return column
 

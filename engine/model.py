@@ -76,6 +76,21 @@ class Model(Frozen):
     def parameters(self) -> int:
         return sum(predictor.form.parameters for predictor in self.predictors)
 
+    @property
+    def coherent(self) -> bool:
+        """Whether its parts fit together, as those of a model from a file might not."""
+        return all(
+            p.form.takes(len(p.terms))
+            and all(
+                0 <= column < len(self.scaling.centre) for column, _ in (*p.terms, (p.target, 0))
+            )
+            and (
+                not (book := p.fitted.codebook)
+                or book.centres.shape[1] == len(book.sees) == len(p.terms)
+            )
+            for p in self.predictors
+        )
+
     def simulate(self, values: Array, initial: int, report: Report = silent) -> Array:
         """Run free from the first `initial` rows (at least one) of (samples, channels).
 

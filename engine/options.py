@@ -47,7 +47,7 @@ class Declaration:
         if not self.low <= number <= self.high or (whole and not float(number).is_integer()):
             raise Problem(
                 f"Option '{key}' must be {'auto or ' if self.automatic else ''}a "
-                f"{'whole ' if whole else ''}number from {self.low + self.automatic:g} to "
+                f"{'whole ' if whole else ''}number from {self.low + (self.automatic and whole):g} to "
                 f"{self.high:g}, not '{given}'."
             )
         return int(number) if whole else number

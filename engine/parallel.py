@@ -3,7 +3,7 @@
 import os
 import threading
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import FIRST_COMPLETED, ThreadPoolExecutor, wait
+from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from typing import TypeVar
 
 from threadpoolctl import threadpool_limits
@@ -39,7 +39,7 @@ def in_parallel(
     waiting = iter(enumerate(tasks))
     with threadpool_limits(1), ThreadPoolExecutor(threads, "localid-pool") as pool:
         try:
-            running = {}
+            running: dict[Future[T], int] = {}
             while True:
                 while len(running) < 2 * threads and (entry := next(waiting, None)):
                     running[pool.submit(entry[1], check)] = entry[0]

@@ -80,7 +80,7 @@ class Job(Generic[T]):
             text = str(problem) if isinstance(problem, Problem) else "There is not enough memory."
             self._outcome = lambda: self._failed(text)
         except Exception as error:
-            self._outcome = lambda error=error: self._reraise(error)  # type: ignore[misc]
+            self._outcome = lambda error=error: self._reraise(error)
 
     def _reraise(self, error: Exception) -> None:
         self._failed("Something went wrong inside LocalID. The project is unharmed.")

@@ -28,7 +28,7 @@ class Session(QObject):
         self.project = Project()
         self.undo_steps: list[tuple[str, Project]] = []
         self.redo_steps: list[tuple[str, Project]] = []
-        self._selected: dict[type[Item], str] = {}
+        self._selected: dict[type, str] = {}
 
     def selected(self, kind: type[T]) -> T | None:
         """The selected item of a kind, or else the newest."""

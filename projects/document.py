@@ -65,13 +65,13 @@ class SavedController:
 Item = DataSet | SavedModel | SavedStudy | SavedController
 T = TypeVar("T", bound=Item)
 
-SHELVES: dict[type[Item], str] = {
+SHELVES: dict[type[Any], str] = {
     DataSet: "datasets",
     SavedModel: "models",
     SavedStudy: "studies",
     SavedController: "controllers",
 }
-NOUNS: dict[type[Item], str] = {
+NOUNS: dict[type[Any], str] = {
     DataSet: "data set",
     SavedModel: "model",
     SavedStudy: "study",

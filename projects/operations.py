@@ -8,10 +8,13 @@ from datetime import datetime
 import numpy as np
 
 from engine.arrays import Array, Mask
+from engine.control.options import Tuning
+from engine.control.tuning import tune
 from engine.data.assembly import pick_columns, source_columns
 from engine.data.dataset import DataSet
 from engine.data.log import Log
 from engine.data.structure import parse_terms
+from engine.dynamics.pair import Pair
 from engine.errors import Problem, Stopped
 from engine.preparation.pipeline import Pipeline, learn_pipeline
 from engine.preparation.resampling import is_even
@@ -24,7 +27,7 @@ from engine.training import method_title, train
 from engine.validation.replay import replay_log
 from engine.validation.response import standard_scores
 from engine.validation.scores import Score
-from projects.document import Refinement, SavedModel, SavedStudy
+from projects.document import Refinement, SavedController, SavedModel, SavedStudy
 
 
 def train_model(dataset: DataSet, recipe: Recipe, report: Report = silent) -> SavedModel:
@@ -58,6 +61,20 @@ def refine_model(saved: SavedModel, refinement: Refinement, report: Report = sil
         created=_now(),
         refinements=(*saved.refinements, refinement),
     )
+
+
+def tune_controller(
+    saved: SavedModel,
+    pair: Pair,
+    tuning: Tuning,
+    inverse: SavedModel | None,
+    report: Report = silent,
+) -> SavedController:
+    signals = saved.pipeline.signals(saved.dataset, part(report, 0, 0))
+    controller = tune(
+        saved.model, pair, tuning, signals, inverse.model if inverse else None, report
+    )
+    return SavedController(f"{tuning.form.upper()} on {saved.name}", saved, controller)
 
 
 def run_studies(

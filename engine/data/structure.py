@@ -50,6 +50,10 @@ class Structure:
         if not all(0 <= dead_time <= MOST_LAG for dead_time in self.dead_times):
             raise Problem(f"A dead time must be from 0 to {MOST_LAG} samples.")
         for column, lag in (*terms, *self.scheduling):
+            if lag < 0 and not self.inverse:
+                raise Problem(
+                    f"A forward model cannot see the future: {term_label(channels, (column, lag))}."
+                )
             if column in self.targets(channels) and lag < 1:
                 raise Problem(
                     f"The model estimates '{channels[column].name}', so it cannot also see "
@@ -88,8 +92,8 @@ def parse_lags(text: str) -> tuple[int, ...]:
         return ()
     lags: set[int] = set()
     for piece in text.split(","):
-        match = re.fullmatch(r"\s*(\d{1,9})\s*(?:[-–]\s*(\d{1,9})\s*)?", piece)
-        if not match or not int(match[1]) <= int(match[2] or match[1]) <= MOST_LAG:
+        match = re.fullmatch(r"\s*(-?\d{1,9})\s*(?:[-–]\s*(\d{1,9})\s*)?", piece)
+        if not match or not -MOST_LAG <= int(match[1]) <= int(match[2] or match[1]) <= MOST_LAG:
             raise Problem(
                 f"'{text}' is not a list of lags. Write them like 1-3 or 1,2,6, up to {MOST_LAG}."
             )
@@ -98,6 +102,6 @@ def parse_lags(text: str) -> tuple[int, ...]:
 
 
 def spell_lags(lags: tuple[int, ...]) -> str:
-    if len(lags) > 1 and lags == tuple(range(lags[0], lags[-1] + 1)):
+    if len(lags) > 1 and lags[-1] >= 0 and lags == tuple(range(lags[0], lags[-1] + 1)):
         return f"{lags[0]}-{lags[-1]}"
     return ",".join(map(str, lags)) or "none"

@@ -19,6 +19,10 @@ class BaseForm(Frozen, ABC):
     def packed(self) -> tuple[Indices, Array]:
         """The form's kind and sizes, and its numbers as rows of one table; see `kernels`."""
 
+    @abstractmethod
+    def takes(self, regressors: int) -> bool:
+        """Whether its arrays fit together and suit that many. The kernels check no bounds."""
+
     def evaluate(self, x: Array) -> Array:
         shape, table = self.packed()
         estimates = np.empty(len(x))

@@ -46,6 +46,14 @@ class Gated(BaseForm):
         gated_units = sum(size for size in self.members if size > 1)
         return len(self.experts) * per_expert + gated_units * (int(self.gate_sees.sum()) + 1)
 
+    def takes(self, regressors: int) -> bool:
+        shape = (sum(self.members), regressors + 1)
+        if self.hidden is not None and self.outer is not None:
+            neurons = self.outer.shape[-1]
+            if (self.hidden.shape, len(self.outer)) != ((shape[0], neurons, shape[1]), shape[0]):
+                return False
+        return self.gate.shape == self.experts.shape == shape and min(self.members) > 0
+
     def shares(self, x: Array) -> Array:
         """(rows, units): each unit's part in its member's estimate."""
         scores = with_ones(x) @ self.gate.T
@@ -60,7 +68,7 @@ class Gated(BaseForm):
     def regions(self, x: Array) -> Indices:
         """The first member's leading unit at each row."""
         first = self.gate[: self.members[0]]
-        return (x @ first[:, :-1].T + first[:, -1]).argmax(axis=1)
+        return np.asarray((x @ first[:, :-1].T + first[:, -1]).argmax(axis=1))
 
     def packed(self) -> tuple[Indices, Array]:
         blocks, neurons = [self.gate, self.experts], 0

@@ -30,6 +30,11 @@ class Interpolator(BaseForm):
     def parameters(self) -> int:
         return self.prototypes.size
 
+    def takes(self, regressors: int) -> bool:
+        units, width = self.prototypes.shape
+        has_lattice = self.rule != "topological" or self.lattice_columns > 0
+        return width == regressors + 1 and units > 0 and self.neighbours >= 0 and has_lattice
+
     def packed(self) -> tuple[Indices, Array]:
         sizes = [len(self.prototypes), self.neighbours, self.lattice_columns, self.intercept]
         table = stack_rows([self.prototypes, np.array([[self.ridge]])])

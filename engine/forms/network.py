@@ -1,6 +1,7 @@
 """A feed-forward network: the form of ELM and MLP."""
 
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 
@@ -18,6 +19,11 @@ class Network(BaseForm):
     @property
     def parameters(self) -> int:
         return sum(layer.size for layer in self.layers)
+
+    def takes(self, regressors: int) -> bool:
+        sizes = [regressors, *map(len, self.layers)]
+        expected = [(neurons, inputs + 1) for inputs, neurons in pairwise(sizes)]
+        return [layer.shape for layer in self.layers] == expected and sizes[-1] == 1
 
     def packed(self) -> tuple[Indices, Array]:
         shape = [kernels.NETWORK, len(self.layers), *map(len, self.layers)]

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from engine.arrays import Array, chunks, with_ones
+from engine.arrays import Array, Mask, chunks, with_ones
 from engine.data.regression import Regression, Rows
 from engine.errors import Problem
 from engine.fitting.least_squares import moments, solve
@@ -54,17 +54,25 @@ class MixtureOptions(AffineOptions):
     variance: float = option(
         0.0,
         "Noise variance",
-        "The experts' variance on the scaled target. 0 estimates it; the paper fixes it at 1.",
+        "The experts' variance on the scaled target. Auto estimates it; the paper fixes it at 1.",
+        automatic=True,
         advanced=True,
     )
     weight_size: float = option(
-        1.0,
+        0.3,
         "Starting gate size",
         "Spread of the random first gate scores.",
         high=100,
         advanced=True,
     )
     ridge: float = ridge_option(0.001)
+    tie: float = option(
+        0.3,
+        "Tie experts",
+        "MOP's penalty on differences between experts, which keeps a rarely used one sensible. "
+        "The paper has none.",
+        advanced=True,
+    )
 
 
 class _Training:
@@ -84,7 +92,7 @@ class _Training:
         self.sums = np.zeros((self.experts.size + 1,) * 2)
         self.covariance = np.empty((0, 0))
 
-    def _random_planes(self, count: int, sees: Array) -> Array:
+    def _random_planes(self, count: int, sees: Mask) -> Array:
         """Affine functions whose values over the data have zero mean and unit spread."""
         slopes = self.rng.normal(size=(count, len(sees))) * sees
         values = self.sample.x @ slopes.T
@@ -99,7 +107,8 @@ class _Training:
             self._estimate_variance()
         if options.trainer == "mop" and options.variant == "recursive":
             free = np.tile(self.free, options.experts)
-            inverse = np.linalg.inv(self.sums[:-1, :-1] * np.outer(free, free) + self._ridge())
+            gram = self._tied(self.sums)[:-1, :-1] * np.outer(free, free)
+            inverse = np.linalg.inv(gram + options.ridge * np.eye(len(gram)))
             self.covariance = inverse * np.outer(free, free)
         while True:
             if options.trainer == "em":
@@ -159,12 +168,15 @@ class _Training:
         """The matrix M of equation 12."""
         return (self._features(x) * self._priors(x)[:, :, None]).reshape(len(x), -1)
 
-    def _ridge(self) -> Array:
-        return self.options.ridge * np.eye(self.experts.size)
+    def _tied(self, sums: Array) -> Array:
+        count, size = self.experts.shape
+        weight = self.options.tie * self.variance * len(self.data.training)
+        return sums + weight * np.pad(np.kron(np.eye(count) - 1 / count, np.eye(size)), (0, 1))
 
     def _solve_jointly(self, sums: Array) -> None:
         self.sums, free = sums, np.tile(self.free, len(self.experts))
-        self.experts.flat = solve(sums, self._ridge().diagonal(), free)
+        ridge = np.full(len(free), self.options.ridge)
+        self.experts[:] = solve(self._tied(sums), ridge, free).reshape(self.experts.shape)
 
     def _log_joint(self, features: Array, priors: Array, d: Array) -> tuple[Array, Array]:
         """log(g_k p_k), and each expert's squared error."""

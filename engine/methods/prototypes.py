@@ -49,9 +49,9 @@ def choose_neighbours(
     """The form whose K gives the least one-step error on the validation rows."""
     if len(counts) == 1:
         return forms(counts[0]), {}
-    rows, errors = data.judge.thinned(_JUDGED_ROWS), []
+    rows, errors = data.judge.thinned(_JUDGED_ROWS), list[float]()
     for count in counts:
         report(Progress("Choosing neighbours", len(errors) / len(counts)))
-        errors.append(np.mean((rows.d - forms(count).evaluate(rows.x)) ** 2))
+        errors.append(float(np.mean((rows.d - forms(count).evaluate(rows.x)) ** 2)))
     best = counts[int(np.argmin(errors))]
     return forms(best), {"neighbours": best}

@@ -20,7 +20,10 @@ _JITTER = 0.25  # of a sample: stamps this near an even grid are taken to be rou
 @dataclass(frozen=True)
 class Resample(Options):
     sample_time: float = option(
-        0.0, "Sample time [s]", "The even grid's step. 0 takes the slowest output's usual step."
+        0.0,
+        "Sample time [s]",
+        "The even grid's step. Auto takes the slowest output's usual step.",
+        automatic=True,
     )
     longest_gap: int = option(
         5,

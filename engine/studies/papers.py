@@ -77,7 +77,12 @@ def _modular_arms(seed: int) -> tuple[Arm, ...]:
     """Two experts on [u(k-1), y(k-1), 1] and their gate: the paper's 12 weights."""
     linear = Recipe("arx", {}, (1,), (1,), (0,), seed=seed)
     paper = with_options(
-        replace(linear, method="mixture"), experts=2, variance=1.0, epochs=1, keep_best=False
+        replace(linear, method="mixture"),
+        experts=2,
+        variance=1.0,
+        tie=0.0,
+        epochs=1,
+        keep_best=False,
     )
     changes: dict[str, dict[str, Value]] = {
         "MOP, 1 epoch": {},
@@ -86,8 +91,8 @@ def _modular_arms(seed: int) -> tuple[Arm, ...]:
         "MOP recursive, 1 epoch": {"variant": "recursive"},
         "MOP, 1 epoch, rate ÷ 10": {"rate": 0.005},
         "MOP, 1 epoch, rate × 10": {"rate": 0.5},
-        "MOP, 1 epoch, first gate ÷ 10": {"weight_size": 0.1},
-        "MOP, 1 epoch, first gate × 10": {"weight_size": 10.0},
+        "MOP, 1 epoch, first gate ÷ 10": {"weight_size": 0.03},
+        "MOP, 1 epoch, first gate × 10": {"weight_size": 3.0},
         "MOP, 30 epochs, variance estimated": {"epochs": 30, "variance": 0.0},
         "Gradient, 1 epoch": {"trainer": "gradient"},
         "Gradient, 30 epochs": {"trainer": "gradient", "epochs": 30},

@@ -44,8 +44,11 @@ def study_table(study: Study) -> Table:
             "Mean": mean(done),
             "Min": float(done.min()) if len(done) else math.nan,
             "Max": float(done.max()) if len(done) else math.nan,
-            "Std": float(done.std(ddof=1)) if spread else math.nan,
+            "Std": float((done - done[0]).std(ddof=1)) if spread else math.nan,
         }
+        if np.isinf(study.errors).any():  # one diverged run hides all others in the mean
+            row["Median"] = float(np.sort(done)[len(done) // 2]) if len(done) else math.nan
+            row["Diverged"] = int(np.isinf(done).sum())
         if any(not math.isnan(other.published) for other in plan.arms):
             row["Paper"] = arm.published
         if plan.kind == "repeats" and plan.shown != "test" and len(finished(study.test)):

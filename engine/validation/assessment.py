@@ -105,7 +105,7 @@ def assess(
         outside,
         _region_table(trust.region_count(predictor), regions, residuals),
         trust.explain_divergence(
-            model, index, *(own[scored] for own in (response.time, estimates, regions, outside))
+            model, index, response.time[scored], estimates[scored], regions[scored], outside[scored]
         ),
     )
 

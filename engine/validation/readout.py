@@ -1,10 +1,12 @@
 """A predictor's prototypes and coefficients in engineering units, labelled by channel and lag."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from engine.arrays import Array
 from engine.data.structure import term_label
-from engine.forms import Gated
+from engine.forms import Gated, Interpolator, Network
 from engine.model import Model, Predictor
 from engine.tables import Table
 
@@ -53,6 +55,31 @@ def parameter_tables(model: Model, predictor: Predictor) -> list[Table]:
     return tables
 
 
-def _table(title: str, header: list[str], names: list[str] | range, values: Array) -> Table:
+def _table(title: str, header: list[str], names: Sequence[str | int], values: Array) -> Table:
     rows = tuple((name, *row) for name, row in zip(names, values.tolist(), strict=True))
     return Table(title, ("Region", *header), rows)
+
+
+def equation(model: Model, predictor: Predictor) -> str:
+    """How the estimate is computed, in the terms of `parameter_tables`."""
+    form, name = predictor.form, term_label(model.channels, (predictor.target, 0))
+    lines = [f"x = [{', '.join(term_label(model.channels, term) for term in predictor.terms)}, 1]"]
+    if isinstance(form, Interpolator):
+        lines.append(f"{name} = the prototypes, interpolated at x by the {form.rule} rule")
+    elif isinstance(form, Network):
+        sizes = " and ".join(str(len(layer)) for layer in form.layers[:-1])
+        lines.append(f"{name} = a network of {sizes} tanh neurons at x; the CSV export has it")
+    else:
+        expert = "coefficients_i · x" + " + its hidden layer" * (form.outer is not None)
+        if len(form.experts) == 1:
+            lines.append(f"{name} = {expert.replace('_i', '')}")
+        elif form.hard:
+            lines.append(f"{name} = {expert}, for the region i whose scaled prototype is nearest")
+        else:
+            mean = f"the mean over {len(form.members)} members of " * (len(form.members) > 1)
+            lines.append("share_i = exp(gate_i · x) / Σ_j exp(gate_j · x)")
+            lines.append(f"{name} = {mean}Σ_i share_i ({expert})")
+    spread, centre = (own[predictor.target] for own in (model.scaling.spread, model.scaling.centre))
+    if np.isfinite(limits := np.array(predictor.limits) * spread + centre).any():
+        lines.append(f"{name} is then limited to {limits[0]:.6g} … {limits[1]:.6g}")
+    return "\n".join(lines)

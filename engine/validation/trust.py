@@ -12,7 +12,7 @@ from engine.forms import Gated
 from engine.model import Model, Predictor
 from engine.progress import Progress, Report
 
-_ORIGINS = 300
+_ORIGINS = 1000
 _FURTHEST = 200
 _MARGIN = 0.1  # of the training range along a direction
 
@@ -27,16 +27,20 @@ class HorizonCurve:
 def error_by_horizon(
     model: Model, index: int, records: Sequence[Record], report: Report
 ) -> HorizonCurve | None:
-    """For predictor `index`, from evenly spread starting points."""
+    """For predictor `index`, from randomly spread starting points."""
     first, target = max(model.memory, 1) - 1, model.targets[index]
     room = [len(record.values) - model.lead - first - 1 for record in records]
     furthest = min(_FURTHEST, max(room, default=0) // 3)
     if furthest < 2:
         return None
-    horizons, stride = np.arange(1, furthest + 1), sum(room) // _ORIGINS + 1
-    errors, changes = [], []
+    horizons, stride = (
+        np.arange(1, furthest + 1),
+        sum(max(rows - furthest, 0) for rows in room) // _ORIGINS + 1,
+    )
+    rng, errors, changes = np.random.default_rng(0), [], []
     for record, rows in zip(records, room, strict=True):
-        origins = first + np.arange(0, rows - furthest + 1, stride)
+        # Evenly spaced starts would print their spacing on the curve as a ripple.
+        origins = first + np.flatnonzero(rng.random(max(rows - furthest + 1, 0)) * stride < 1)
         ahead, measured = (origins[:, None] + horizons).ravel(), record.values[:, target]
         starts = origins.repeat(furthest)
         estimates = model.forecast(record.values, starts, ahead * 1.0, report)[:, index]
@@ -44,7 +48,9 @@ def error_by_horizon(
         changes.append(measured[ahead] - measured[starts])
 
     def rmse(parts: list[Array]) -> Array:
-        return np.sqrt(np.mean(np.concatenate(parts).reshape(-1, furthest) ** 2, axis=0))
+        return np.asarray(
+            np.sqrt(np.mean(np.concatenate(parts).reshape(-1, furthest) ** 2, axis=0))
+        )
 
     return HorizonCurve(horizons, rmse(errors), rmse(changes))
 

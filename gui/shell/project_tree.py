@@ -1,6 +1,7 @@
 """The project's data sets, models, studies and controllers."""
 
 from html import escape
+from typing import Any
 
 from PySide6.QtCore import Qt, QTimer
 from PySide6.QtGui import QKeySequence
@@ -26,7 +27,7 @@ class ProjectTree(QTreeWidget):
     def __init__(self, session: Session, banner: Banner) -> None:
         super().__init__()
         self._session, self._banner = session, banner
-        self._items: dict[QTreeWidgetItem, Item] = {}
+        self._items: dict[Any, Item] = {}
         self._shown: object = None
         self.page_title = ""
         self.setHeaderHidden(True)
@@ -52,7 +53,7 @@ class ProjectTree(QTreeWidget):
 
     def rename(self) -> None:
         if self.chosen:
-            self.editItem(self.currentItem())
+            self.edit(self.currentIndex())
 
     def delete(self) -> None:
         if item := self.chosen:
@@ -64,7 +65,7 @@ class ProjectTree(QTreeWidget):
             self._shown = state
             self._rebuild()
         for node, item in self._items.items():
-            font = node.font(0)
+            font = self.font()
             font.setBold(item is self._session.selected(type(item)))
             node.setFont(0, font)
         self.blockSignals(False)
@@ -90,7 +91,7 @@ class ProjectTree(QTreeWidget):
                     self.setCurrentItem(node)
 
     def _choose(self, node: QTreeWidgetItem | None) -> None:
-        item = self._items.get(node) if node else None
+        item = self._items.get(node)
         self._export.setEnabled(isinstance(item, SavedModel | SavedController))
         if item:
             self._session.select(item)

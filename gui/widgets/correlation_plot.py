@@ -7,10 +7,13 @@ from gui import theme
 from gui.widgets.plot import Plot
 
 
-def draw_test(plot: Plot, test: CorrelationTest, colour: str, y_label: str = "") -> None:
-    """Lags where correlation is expected, and so not judged, are grey."""
+def draw_test(plot: Plot, test: CorrelationTest, colour: str, row_name: str | None = None) -> None:
+    """Lags where correlation is expected, and so not judged, are grey. A `row_name` makes it terse."""
     outcome = "n/a" if not test.applies else "✓" if test.passed else "✗ fails"
-    plot.begin("Lag", y_label, f"{test.symbol}  {outcome}")
+    if row_name is None:
+        plot.begin("Lag", test.symbol, f"{test.title}  {outcome}")
+    else:
+        plot.begin("Lag", row_name, f"{test.symbol}  {outcome}")
     plot.setToolTip(f"<p>{escape(test.title)}. Dashed: the 95% band. Grey lags are not judged.</p>")
     for chosen, shade in ((test.judged, colour), (~test.judged, theme.current().faded)):
         if chosen.any():

@@ -9,8 +9,9 @@ from typing import Any
 import numpy as np
 import pyqtgraph as pg
 from numpy.typing import ArrayLike
-from PySide6.QtCore import QEvent, QPointF, Qt
-from PySide6.QtGui import QGuiApplication, QKeyEvent, QKeySequence
+from PySide6.QtCore import QBuffer, QEvent, QPointF, Qt
+from PySide6.QtGui import QGuiApplication, QKeyEvent, QKeySequence, QPainter
+from PySide6.QtSvg import QSvgGenerator
 from PySide6.QtWidgets import QGridLayout, QLabel, QWidget
 
 from engine.arrays import Array
@@ -38,13 +39,16 @@ class Plot(pg.PlotWidget):
         self.titles = ("", "", "")
         self._logarithmic = (False, False)
         self._legend = self.plotItem.addLegend(offset=(-6, 2), verSpacing=-6, horSpacing=8)
+        self._time_axis = time_axis
+        if time_axis:  # a signal fills its plot, so the legend gets a line above it
+            self._legend.setColumnCount(10)
+            self._legend.anchor((1, 1), (1, 0), (0, 6))
         self._readout = QLabel(self, textFormat=Qt.TextFormat.PlainText)
         self._readout.setProperty("role", "muted")
         self._readout.setAttribute(Qt.WidgetAttribute.WA_TransparentForMouseEvents)
         self.setToolTip(_TIP)
         self.setMinimumSize(120, 70)
         self.plotItem.hideButtons()
-        self.plotItem.layout.setContentsMargins(2, 6, 10, 2)
         self.plotItem.getAxis("left").setWidth(_AXIS_WIDTH)
         self.box.setMouseEnabled(y=not time_axis)
         self.scene().sigMouseMoved.connect(self._read_out)
@@ -57,13 +61,13 @@ class Plot(pg.PlotWidget):
         """Empty the plot, and name its axes. The view stays where the user has moved it."""
         self.plotItem.clear()
         self.series.clear()
-        self._legend.hide()
+        self._show_legend(False)
         colours = theme.current()
         if (look := (x, y, title, log_x, log_y, colours)) == vars(self).get("_look"):
             return
         self._look, self.titles, self._logarithmic = look, (x, y, title), (log_x, log_y)
         self.setBackground(colours.surface)
-        self._legend.setBrush(theme.translucent(colours.surface, 0.8))
+        self._legend.setBrush(theme.translucent(colours.surface, 0 if self._time_axis else 0.8))
         self._legend.setLabelTextColor(colours.text)
         self.plotItem.setTitle(escape(title) or None, color=colours.text, size="9pt")
         self.plotItem.titleLabel.setMinimumWidth(0)
@@ -74,8 +78,9 @@ class Plot(pg.PlotWidget):
             axis.setTextPen(colours.muted)
             axis.setLabel(escape(text), color=colours.text)
             axis.setLogMode(log)
-            axis.setStyle(maxTickLevel=1, maxTextLevel=1 if log else 0)
-            axis.setTickDensity(1.0 if log else 1.6)
+            axis.setStyle(maxTickLevel=0, maxTextLevel=0)
+            axis.setTickDensity(1.5)
+            axis.setZValue(-1000)  # the grid lies behind the data
             axis.setGrid(110)
 
     def begin_stacked(self, y: str, lowest: bool) -> None:
@@ -167,11 +172,20 @@ class Plot(pg.PlotWidget):
             return
         with replacing(path) as draft:
             if path.suffix.lower() == ".svg":
-                from pyqtgraph.exporters import SVGExporter
-
-                draft.write_bytes(SVGExporter(self.plotItem).export(toBytes=True))
+                draft.write_bytes(self._svg())
             elif not self.grab().save(str(draft), "PNG"):
                 raise OSError("the image could not be written")
+
+    def _svg(self) -> bytes:
+        """By Qt itself: pyqtgraph's exporter fails on the paths that this Qt writes."""
+        buffer, generator = QBuffer(), QSvgGenerator()
+        generator.setOutputDevice(buffer)
+        generator.setSize(self.size())
+        generator.setViewBox(self.rect())
+        generator.setResolution(self.logicalDpiX())
+        with QPainter(generator) as painter:
+            self.render(painter)
+        return bytes(buffer.data().data())
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
         left, right = self.box.viewRange()[0]
@@ -198,9 +212,16 @@ class Plot(pg.PlotWidget):
         self.plotItem.addItem(item)
         self.series[item] = name or self.titles[1] or self.titles[2], np.asarray(x), np.asarray(y)
         if name:
-            self._legend.addItem(item, escape(name))
-            self._legend.show()
+            self._legend.addItem(item, escape(name if len(name) <= 28 else f"{name[:27]}…"))
+            self._show_legend(True)
         return item
+
+    def _show_legend(self, shown: bool) -> None:
+        self._legend.setVisible(shown)
+        self.plotItem.layout.setContentsMargins(2, 24 if shown and self._time_axis else 6, 10, 2)
+
+    def legend_to_left(self) -> None:
+        self._legend.setOffset((6, 2))
 
     def _placed(self, x: ArrayLike, y: ArrayLike) -> list[Array]:
         with np.errstate(all="ignore"):

@@ -14,7 +14,8 @@ class Trace(pg.PlotCurveItem):
     """Draws only what is in view, at the screen's resolution."""
 
     def __init__(self, envelope: Envelope, pen: Any) -> None:
-        self.envelope, self._shown = envelope, (0.0, 0.0, 0)
+        self.envelope = envelope
+        self._shown: object = None
         super().__init__(pen=pen)
 
     def dataBounds(self, ax: int, frac: float = 1.0, orthoRange: Any = None) -> Any:

@@ -82,7 +82,6 @@ class TableView(QTableView):
         self.verticalHeader().hide()
         self.verticalHeader().setDefaultSectionSize(self.fontMetrics().height() + 8)
         self.horizontalHeader().setSortIndicator(-1, Qt.SortOrder.AscendingOrder)
-        self.horizontalHeader().setResizeContentsPrecision(12)
         self.horizontalHeader().setMaximumSectionSize(320)
         self.setSortingEnabled(True)
         self.selectionModel().selectionChanged.connect(
@@ -117,7 +116,18 @@ class TableView(QTableView):
             header.setSortIndicator(-1, Qt.SortOrder.AscendingOrder)
         self._cells.table, self._cells.colours = table, colours or []
         self._cells.sort(header.sortIndicatorSection(), header.sortIndicatorOrder())
-        self.resizeColumnsToContents()
+        # Qt's own fitting reserves room for a sort arrow in every heading, and wastes the width.
+        measure, sample = (
+            self.fontMetrics().horizontalAdvance,
+            table.rows[:: len(table.rows) // 12 + 1],
+        )
+        for place, name in enumerate(table.header[:100]):
+            texts = [
+                *name.splitlines(),
+                *(cell_text(row[place], self._cells.digits) for row in sample),
+            ]
+            swatch = 24 if colours and not place else 0
+            self.setColumnWidth(place, max(map(measure, texts), default=0) + 22 + swatch)
 
     def copy(self) -> None:
         QGuiApplication.clipboard().setText(delimited([self.table.header, *self.table.rows], "\t"))

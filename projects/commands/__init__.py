@@ -8,7 +8,7 @@ import click
 
 from engine.errors import Problem
 
-COMMANDS = ("inspect", "fit", "refine", "simulate", "list", "study", "export", "report")
+COMMANDS = ("inspect", "fit", "refine", "simulate", "list", "study", "tune", "export", "report")
 
 
 class _Commands(click.Group):

@@ -61,8 +61,9 @@ class ImportSettings(Options):
     )
     sample_time: float = option(
         0.0,
-        "Sample time (s)",
-        "Seconds from one row to the next. It replaces the file's own times; 0 keeps them.",
+        "Sample time [s]",
+        "Seconds from one row to the next. It replaces the file's own times; auto keeps them.",
+        automatic=True,
         high=1e9,
     )
     tag_column: str = option(

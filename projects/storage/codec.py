@@ -147,7 +147,10 @@ class Reader(_Walk):
 
     def read_fields(self, group: h5py.Group, kind: type[T]) -> T:
         hints = _hints(kind)  # type: ignore[arg-type]
-        return kind(**{key: self._read(group, key, hint) for key, hint in hints.items()})
+        record = kind(**{key: self._read(group, key, hint) for key, hint in hints.items()})
+        if not getattr(record, "coherent", True):
+            raise ValueError(f"the parts of '{group.name}' do not fit together")
+        return record
 
     def _read(self, group: h5py.Group, key: str, hint: Any) -> Any:
         choices = _choices(hint)
@@ -179,7 +182,7 @@ class Reader(_Walk):
             hints = hints[:1] * count if hints[-1] is ... else hints
             return tuple(self._read(node, str(index), hint) for index, hint in enumerate(hints))
         kinds = {choice.__name__: choice for choice in choices if is_dataclass(choice)}  # type: ignore[union-attr]
-        return self.read_fields(node, kinds[read_scalar(node, "type")])  # type: ignore[arg-type, index]
+        return self.read_fields(node, kinds[read_scalar(node, "type")])  # type: ignore[arg-type]
 
 
 def _admits(hint: Any, value: Value) -> bool:

@@ -1,12 +1,14 @@
 """Saving and opening, with every check that keeps a project from being lost."""
 
+import io
 from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 import h5py
 
 from engine.errors import Problem
-from engine.progress import Report, silent
+from engine.progress import Progress, Report, silent
 from projects.document import Project
 from projects.files import replacing
 from projects.hdf5_safety import check_self_contained
@@ -21,6 +23,46 @@ Stamp = tuple[int, int, int]  # identifies one version of a file
 
 class ChangedOnDisk(Problem):
     """Another window or command has written the file since it was read."""
+
+
+class _Draft(io.FileIO):
+    """Holds a write error back from HDF5, which crashes on a full disk, and raises it later.
+
+    Unlike HDF5's own files it takes no lock, which some network drives refuse.
+    """
+
+    _error: OSError | None = None
+
+    def write(self, data: Any) -> int:
+        pending = whole = memoryview(data).cast("B")
+        try:
+            while pending and not self._error:
+                pending = pending[super().write(pending) :]
+        except OSError as error:
+            self._error = error
+        return len(whole)
+
+    def truncate(self, size: int | None = None) -> int:
+        try:
+            return super().truncate(size)
+        except OSError as error:
+            self._error = self._error or error
+            return 0
+
+    def checking(self, report: Report) -> Report:
+        """A report that ends the save at the first chance after an error."""
+
+        def checked(progress: Progress) -> None:
+            if self._error:
+                raise self._error
+            report(progress)
+
+        return checked
+
+    def __exit__(self, *details: Any) -> None:
+        super().__exit__(*details)
+        if self._error:
+            raise self._error
 
 
 def stamp_of(path: Path) -> Stamp | None:
@@ -39,10 +81,9 @@ def save_project(
 ) -> Stamp | None:
     """Unless told to overwrite, replaces only the version of the file that `read_as` names."""
     with replacing(path) as draft:
-        # Python's own file reports a full disk as a plain OSError, and takes no HDF5 lock, which
-        # some network drives refuse. The 1.8 format is one that older MATLABs read.
-        with draft.open("w+b") as raw, h5py.File(raw, "w", libver=("v108", "v108")) as file:
-            writer = Writer(MOST_BYTES, report)
+        # The 1.8 format is one that older MATLABs read.
+        with _Draft(draft, "w+") as raw, h5py.File(raw, "w", libver=("v108", "v108")) as file:
+            writer = Writer(MOST_BYTES, raw.checking(report))
             writer.write_fields(file, project)
             write_scalar(file, "format", FORMAT)
             write_scalar(file, "format_version", FORMAT_VERSION)

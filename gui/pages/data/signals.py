@@ -144,7 +144,7 @@ class SignalsView(QWidget):
             return len(run.time)
         low, high = run.row_at(time - reach), run.row_at(time + reach)
         steps = (m * 10**e for e in range(int(math.log10(high + 1)), -1, -1) for m in (5, 1))
-        return next(high // step * step for step in steps if high // step * step >= low)
+        return int(next(high // step * step for step in steps if high // step * step >= low))
 
     def _dragging(self, plot: Plot, handle: Any) -> None:
         self._hint.setText(f"Split after row {self._row(plot, handle.value()):,}")

@@ -81,7 +81,8 @@ class StepPanel(QWidget):
         self._set("move step", steps, at - 1)
 
     def _change(self, form: OptionForm[Any]) -> None:
-        at, options = self.list.currentRow(), form.options()
+        at = self.list.currentRow()
+        options: Any = form.options()
         if type(options) is not type(self._shown[at]):
             return  # a form that lost the focus because another step was selected
         if at:

@@ -43,5 +43,6 @@ def draw_boxes(plot: Plot, study: Study) -> None:
 
 def draw_distributions(plot: Plot, study: Study) -> None:
     plot.begin("Residual", "Cumulative share")
+    plot.legend_to_left()
     for place, arm in enumerate(study.plan.arms):
         plot.line(study.quantiles[place], QUANTILES, theme.series(place), arm.label)

@@ -28,8 +28,8 @@ class LivePlots(QWidget):
         self._left, self._right = QVBoxLayout(), QVBoxLayout()
         for widget, share in ((self.map, 5), (self.shares, 3), (self.residuals, 2)):
             self._left.addWidget(widget, share)
-        for widget in (self.candidates, self.convergence, self.schedule, self._units_box):
-            self._right.addWidget(widget, 1)
+        for small in (self.candidates, self.convergence, self.schedule, self._units_box):
+            self._right.addWidget(small, 1)
         self._layout = QHBoxLayout(self)
         self._layout.setContentsMargins(0, 0, 0, 0)
         self._layout.addLayout(self._left, 3)
@@ -42,7 +42,7 @@ class LivePlots(QWidget):
         self._view, searching = view, bool(view.candidates)
         errors = {k: v for k, v in view.curves.items() if k not in _SCHEDULE + _LIKELIHOOD}
         others = {k: v for k, v in view.curves.items() if k not in errors and not searching}
-        shown = {
+        shown: dict[QWidget, bool] = {
             self.map: bool(view.codebook),
             self.shares: view.shares is not None and not view.codebook,
             self.candidates: searching,

@@ -18,6 +18,8 @@ class MapView(QWidget):
         super().__init__()
         self._view: LiveView | None = None
         self._backdrop: object = None
+        self._lattice: object = None
+        self._units: object = None
         self.plot = Plot()
         self.across, self.up = Choice("The horizontal axis"), Choice("The vertical axis")
         self.frame = QSlider(Qt.Orientation.Horizontal)
@@ -77,5 +79,5 @@ class MapView(QWidget):
         self._units = self.plot.points(x, y, theme.series(1), size=8 if len(x) <= 100 else 5)
         self.plot.fit()
 
-    def _project(self, view: LiveView, scaled: Array) -> list[Array]:
-        return [view.along(scaled, choice.value) for choice in (self.across, self.up)]
+    def _project(self, view: LiveView, scaled: Array) -> tuple[Array, Array]:
+        return view.along(scaled, self.across.value), view.along(scaled, self.up.value)

@@ -22,8 +22,8 @@ class ResidualsView(QWidget):
         for widget, share in (
             (self.verdict, 0),
             (self._picker, 0),
-            (self.tests, 2),
             (self.shape, 1),
+            (self.tests, 2),
         ):
             layout.addWidget(widget, share)
         self.input.chosen.connect(self._draw_tests)
@@ -44,10 +44,12 @@ class ResidualsView(QWidget):
         self.input.offer((name, at) for at, name in enumerate(inputs))
         self._picker.setVisible(len(inputs) > 1)
         self._draw_tests()
-        if not (spread := found.distribution):
-            self.shape.arrange(0)
+        spread = found.distribution
+        own_past, *others = self.shape.arrange(3 if spread else 1, 3)
+        draw_test(own_past, found.tests.tests[0], colour)
+        if not spread:
             return
-        histogram, quantiles = self.shape.arrange(2, 2)
+        histogram, quantiles = others
         name, text = f"Residual of {channel.label}", theme.current().text
         histogram.begin(name, "Density", f"Histogram, {horizon_label(found.score.horizon)}")
         width = float(spread.edges[1] - spread.edges[0])
@@ -61,6 +63,6 @@ class ResidualsView(QWidget):
         quantiles.fit()
 
     def _draw_tests(self) -> None:
-        tests = tests_for(self._report, self.input.value)
-        for plot, test in zip(self.tests.arrange(len(tests), 3), tests, strict=True):
+        tests = tests_for(self._report, self.input.value)[1:]
+        for plot, test in zip(self.tests.arrange(len(tests), 2), tests, strict=True):
             draw_test(plot, test, self._colour)

@@ -100,7 +100,7 @@ class ResponseView(QWidget):
         main.keep_in_view(curves.measured)
         share = 100 * found.outside.sum() / found.response.scored.sum()
         self.note.setText(
-            f"Amber: outside the region that the training data covered ({share:.2g}% of the samples)."
+            f"Amber: beyond what the training data covered ({share:.3g}% of the samples)."
             if share
             else "The model stays within the region that the training data covered."
         )

@@ -1,0 +1,22 @@
+"""`localid report`."""
+
+from pathlib import Path
+
+import click
+
+from projects.commands.console import progress
+from projects.commands.shared_options import FILE
+from projects.exporters.report import write_report
+from projects.files import require_distinct
+from projects.storage import load_project
+
+
+@click.command()
+@click.argument("path", metavar="P.h5", type=FILE)
+@click.option("--to", required=True, type=FILE, help="The HTML file to write.")
+def report(path: Path, to: Path) -> None:
+    """Write the whole project as one self-contained HTML file."""
+    require_distinct(to, path)
+    with progress() as told:
+        write_report(load_project(path, told)[0], to, told)
+    click.echo(to)

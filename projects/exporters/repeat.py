@@ -1,0 +1,76 @@
+"""The commands that make a project's items again from the logs."""
+
+import shlex
+from collections.abc import Iterable, Mapping
+
+from engine.data.dataset import DataSet
+from engine.data.structure import parse_terms, spell_lags, term_label
+from engine.options import Value
+from engine.preparation.steps import STEPS
+from projects.document import Project, SavedController, SavedModel
+
+_PROJECT = "repeat.h5"
+
+
+def model_commands(saved: SavedModel) -> list[str]:
+    """Empty if the data did not come from files that one command can read."""
+    if not (data := _data_arguments(saved.dataset)):
+        return []
+    recipe, steps = saved.recipe, len(saved.refinements)
+    names = [*(f"{saved.name}, stage {n + 1}" for n in range(steps)), saved.name]
+    fit = ["fit", *data, f"--model={recipe.method}", f"--seed={recipe.seed}"]
+    fit += _pairs("--set", recipe.options)
+    for flag, lags in (("input", recipe.input_lags), ("output", recipe.output_lags)):
+        fit += [] if lags is None else [f"--{flag}-lags={spell_lags(lags)}"]
+    fit += [f"--dead-time={samples}" for samples in recipe.dead_times or ()]
+    fit += ["--inverse"] * recipe.inverse + _scheduling(saved, recipe.scheduling)
+    commands = [[*fit, f"--project={_PROJECT}", f"--name={names[0]}"]]
+    for before, after, own in zip(names, names[1:], saved.refinements, strict=False):
+        settings = _pairs("--set", own.options) + _scheduling(saved, own.scheduling)
+        commands.append(["refine", _PROJECT, f"--name={before}", f"--as={after}", *settings])
+    return [shlex.join(["localid", *words]) for words in commands]
+
+
+def controller_commands(saved: SavedController, project: Project) -> list[str]:
+    """To follow its models' commands."""
+    pair, names = saved.controller.pair, _logged_names(saved.model.dataset)
+    words = ["localid", "tune", _PROJECT, f"--name={saved.model.name}", f"--as={saved.name}"]
+    words += [f"--input={names[pair.driver]}", f"--output={names[pair.target]}"]
+    for column in set(saved.model.model.drivers) - {pair.driver}:
+        words += ["--hold", names[column], repr(pair.held[column])]
+    inverses = (own for own in project.models if own.model is saved.controller.inverse)
+    words += [f"--inverse-model={own.name}" for own in inverses]
+    return [shlex.join(words + _pairs("--set", saved.controller.tuning.changes()))]
+
+
+def _data_arguments(dataset: DataSet) -> list[str]:
+    origins = [run.origin for run in dataset.runs]
+    if not all(own.file and own.settings == origins[0].settings for own in origins):
+        return []
+    words = [f"./{own.file}" for own in origins] + _pairs("--read", origins[0].settings)
+    for column, name in zip(dataset.used, _logged_names(dataset), strict=True):
+        words.append(f"--{dataset.channels[column].role}={name}")
+    for number, run in enumerate(dataset.runs, 1):
+        words += [f"--mark={s.use}={s.start + 1}-{s.stop}@{number}" for s in run.spans]
+    keys = {kind: key for key, kind in STEPS.items()}
+    steps = [(keys[type(step)], step.values()) for step in dataset.steps]
+    if changes := dataset.resample.changes():
+        steps.insert(0, ("resample", changes))
+    for key, values in steps:
+        words.append(f"--prepare={key}:{','.join(f'{k}={v}' for k, v in values.items())}")
+    return words
+
+
+def _logged_names(dataset: DataSet) -> list[str]:
+    return [dataset.logged[column].name for column in dataset.used]
+
+
+def _scheduling(saved: SavedModel, labels: Iterable[str]) -> list[str]:
+    logged = tuple(saved.dataset.logged[column] for column in saved.dataset.used)
+    return [
+        f"--schedule={term_label(logged, term)}" for term in parse_terms(saved.channels, labels)
+    ]
+
+
+def _pairs(flag: str, values: Mapping[str, Value]) -> list[str]:
+    return [f"{flag}={key}={value}" for key, value in values.items()]

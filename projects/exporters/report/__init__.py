@@ -1,0 +1,45 @@
+"""A whole project as one HTML file that needs nothing else."""
+
+from dataclasses import replace
+from datetime import datetime
+from importlib.metadata import version
+from pathlib import Path
+
+from jinja2 import Environment, PackageLoader
+
+from engine.errors import Problem
+from engine.progress import Progress, Report, part, silent
+from engine.tables import cell_text
+from projects.document import NOUNS, SHELVES, Project
+from projects.exporters.report.sections import blocks_of
+from projects.files import replacing
+from projects.overview import comparison_table
+
+
+def write_report(project: Project, path: Path, report: Report = silent) -> None:
+    # A model's data may have been edited or deleted since; the report shows what it was given.
+    for saved in (*project.models, *(own.model for own in project.controllers)):
+        if not any(dataset.same_as(saved.dataset) for dataset in project.datasets):
+            project = project.added(
+                replace(saved.dataset, name=f"{saved.dataset.name}, as trained")
+            )
+    items = [item for kind in SHELVES for item in project.items(kind)]
+    if not items:
+        raise Problem("The project is empty, so there is nothing to report.")
+    sections = []
+    for index, item in enumerate(items):
+        share = part(report, index / len(items), (index + 1) / len(items))
+        share(Progress(item.name, 0))
+        title = f"{NOUNS[type(item)].capitalize()}: {item.name}"
+        sections.append((title, blocks_of(item, project, share)))
+    environment = Environment(loader=PackageLoader(__name__, "."), autoescape=True)
+    page = environment.get_template("report.html.j2").render(
+        sections=sections,
+        overview=comparison_table(project.models) if project.models else None,
+        cell_text=cell_text,
+        kind=lambda block: type(block).__name__,
+        written=f"{datetime.now():%Y-%m-%d %H:%M}",
+        version=version("localid"),
+    )
+    with replacing(path) as draft:
+        draft.write_text(page, encoding="utf-8", errors="replace")

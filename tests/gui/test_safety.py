@@ -1,0 +1,150 @@
+"""Whatever happens, work is not lost."""
+
+import logging
+import sys
+
+import pytest
+from PySide6.QtGui import QGuiApplication
+from PySide6.QtWidgets import QMessageBox, QPushButton
+
+from gui.application import report_errors_in
+from gui.folders import home
+from gui.shell import recovery
+from projects.storage import load_project, update_project
+from tests.gui.driving import choose, click, open_page, settle, train, wait_until
+from tests.projects.whole_project import assert_same
+
+BUTTON = QMessageBox.StandardButton
+
+
+def select(window, item):
+    window.tree.setCurrentItem(next(n for n, own in window.tree._items.items() if own is item))
+
+
+def save_as(window, answers, path):
+    answers.paths = [path]
+    window.menus.actions["Save as"].trigger()
+    settle(window)
+
+
+def start_long_training(window):
+    page = open_page(window, "Train")
+    choose(page.form.method, "d-mksom")
+    page.form.options.fields["epochs"].setValue(100_000)
+    click(page.train)
+
+
+def test_closing_asks_and_can_be_cancelled_or_save(example, answers, tmp_path):
+    answers.button = BUTTON.Cancel
+    assert not example.close()
+    answers.button = BUTTON.Save
+    assert not example.close() and example.isVisible()  # the file dialog was cancelled
+    answers.paths = [tmp_path / "p.h5"]
+    example.close()
+    wait_until(lambda: not example.isVisible())
+    assert_same(example.session.project, load_project(tmp_path / "p.h5")[0])
+
+
+def test_a_failed_save_keeps_the_window_open(example, answers, tmp_path):
+    answers.button, answers.paths = BUTTON.Save, [tmp_path / "nowhere" / "p.h5"]
+    example.close()
+    settle(example)
+    assert example.isVisible() and example.isWindowModified()
+    assert "Not saved" in example.banner.notice.text()
+
+
+def test_undoing_to_the_saved_state_clears_the_marker(example, answers, tmp_path):
+    save_as(example, answers, tmp_path / "p.h5")
+    select(example, example.session.dataset)
+    example.tree.delete()
+    assert example.isWindowModified() and not example.session.project.datasets
+    example.session.undo()
+    assert not example.isWindowModified()
+
+
+def test_a_file_changed_by_a_command_is_not_overwritten(example, answers, tmp_path):
+    save_as(example, answers, path := tmp_path / "p.h5")
+    update_project(path, lambda project: project.added(project.datasets[0]))
+    train(example, "arx")
+    example.menus.actions["Save"].trigger()
+    settle(example)
+    assert (
+        "another window or command" in example.banner.notice.text() and example.isWindowModified()
+    )
+    assert len(load_project(path)[0].datasets) == 2
+
+
+def test_a_bad_file_leaves_the_open_project(example, tmp_path):
+    (path := tmp_path / "bad.h5").write_text("not a project")
+    before = example.session.project
+    example.open_paths([path])
+    settle(example)
+    assert example.session.project is before and "not an HDF5" in example.banner.notice.text()
+
+
+def test_unsaved_work_is_recovered_after_a_crash(new_window, monkeypatch):
+    monkeypatch.setattr(recovery, "_DELAY_MS", 10)
+    crashed = new_window()
+    click(crashed.start_page.examples[0])
+    settle(crashed)
+    train(crashed, "arx")
+    wait_until(lambda: not crashed.files.recovery._timer.isActive())
+    settle(crashed)
+    assert not recovery.orphans()  # its window still lives
+    crashed.files.recovery._held.unlock()
+    window = new_window()
+    click(window.start_page.earlier.findChild(QPushButton))
+    settle(window)
+    assert_same(crashed.session.project, window.session.project)
+    assert window.isWindowModified()
+    window.close()
+    assert not list(home().glob("recovery/*/*"))
+
+
+def test_a_model_outlives_changes_to_its_data(example):
+    train(example, "arx")
+    scores = open_page(example, "Validate").scores.text()
+    select(example, example.session.dataset)
+    example.tree.currentItem().setText(0, "rig")
+    wait_until(lambda: example.session.dataset.name == "rig")
+    assert not example.session.project.drift(example.session.model)
+    for change, said in (
+        (lambda: choose(example.page("Data").channels.roles[0], "unused"), "'rig' was edited"),
+        (lambda: (select(example, example.session.dataset), example.tree.delete()), "was deleted"),
+    ):
+        open_page(example, "Data")
+        change()
+        page = open_page(example, "Validate")
+        assert said in page.notice.text() and page.scores.text() == scores
+
+
+def test_deleting_the_data_during_training_is_safe(example):
+    page = open_page(example, "Train")
+    choose(page.form.method, "mlp")
+    click(page.train)
+    select(example, example.session.dataset)
+    example.tree.delete()
+    settle(example)
+    assert "Model: RMSE" in open_page(example, "Validate").scores.text()
+
+
+@pytest.mark.parametrize("action", ["New project", "Quit"])
+def test_leaving_during_training_asks_and_drops_the_job(example, answers, action):
+    start_long_training(example)
+    example.menus.actions[action].trigger()
+    settle(example)
+    assert "running job" in answers.questions[0] and not example.session.project.models
+
+
+@pytest.mark.qt_no_exception_capture
+def test_an_unexpected_error_is_logged_and_can_be_copied(example, monkeypatch):
+    monkeypatch.setattr(sys, "excepthook", sys.excepthook)
+    monkeypatch.setattr(logging.getLogger("localid"), "handlers", [])
+    report_errors_in(example)
+    monkeypatch.setattr("gui.pages.train.train_model", lambda *_: 1 / 0)
+    assert train(example, "arx") is None
+    click(example.banner.copy)
+    assert "ZeroDivisionError" in QGuiApplication.clipboard().text()
+    assert "Traceback" in (home() / "localid.log").read_text()
+    logging.getLogger("localid").handlers[0].close()
+    assert example.session.dataset and example.page("Train").train.isEnabled()

@@ -1,0 +1,185 @@
+import os
+import subprocess
+import sys
+from dataclasses import replace
+from pathlib import Path
+
+import h5py
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from hypothesis.extra.numpy import arrays
+
+from engine.errors import Problem, Stopped
+from engine.validation.response import standard_scores
+from projects.document import Project
+from projects.storage import (
+    FORMAT_VERSION,
+    ChangedOnDisk,
+    load_project,
+    save_project,
+    update_project,
+)
+from tests.projects.whole_project import FORMATS, assert_same
+from tests.samples import dataset_of, linear_plant
+
+posix = pytest.mark.skipif(os.name != "posix", reason="needs fork and resource limits")
+SMALL = Project().added(dataset_of(*linear_plant()))
+
+
+@pytest.fixture
+def path(tmp_path):
+    save_project(SMALL, saved := tmp_path / "p.h5")
+    return saved
+
+
+def in_child(script, *arguments):
+    command = [sys.executable, "-m", "tests.projects.mishaps", script, *map(str, arguments)]
+    done = subprocess.run(command, cwd=Path(__file__).parents[2], capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+    return done.stdout
+
+
+def test_everything_comes_back_and_predicts_bit_for_bit(project, tmp_path):
+    save_project(project, tmp_path / "p.h5")
+    opened = load_project(tmp_path / "p.h5")[0]
+    assert_same(project, opened)
+    for saved in opened.models:
+        assert standard_scores(saved.model, saved.pipeline, saved.dataset) == saved.scores
+    assert opened.models[0].dataset is opened.datasets[0]
+    assert opened.models[2].dataset.runs[0].values is opened.datasets[0].runs[0].values
+
+
+def test_plain_h5py_reads_the_documented_places(project, tmp_path):
+    save_project(project, tmp_path / "p.h5")
+    with h5py.File(tmp_path / "p.h5") as file:
+        assert file.attrs["format_version"] == FORMAT_VERSION
+        assert file["datasets/0"].attrs["name"].decode() == "Wärme/1"
+        assert file["datasets/0/runs/0/values"].shape == (500, 2)
+        fitted = file["models/0/trained/model/predictors/0/fitted"]
+        assert fitted["form/experts"].shape == fitted["codebook/prototypes"].shape == (4, 4)
+
+
+@pytest.mark.parametrize("version", range(1, FORMAT_VERSION + 1))
+def test_a_file_of_each_format_opens_whole(version):
+    opened = load_project(FORMATS / f"version-{version}.h5")[0]
+    assert [len(own) for own in vars(opened).values()] == [1, 6, 1, 1]
+    for saved in opened.models:
+        again = standard_scores(saved.model, saved.pipeline, saved.dataset)
+        assert [s.rmse for s in again] == pytest.approx([s.rmse for s in saved.scores], rel=1e-6)
+
+
+@given(st.text(), arrays(float, st.tuples(st.integers(1, 700), st.just(2))))
+def test_any_text_and_numbers_come_back(tmp_path_factory, text, values):
+    dataset = dataset_of(values[:, 0], values[:, 1], names=[f"{text}a", f"/{text}b"])
+    project, path = Project().added(dataset), tmp_path_factory.mktemp("any") / "p.h5"
+    save_project(project, path)
+    assert_same(project, load_project(path)[0])
+
+
+def test_damage_anywhere_is_refused_or_harmless(path):
+    whole, rng, refused = path.read_bytes(), np.random.default_rng(0), 0
+    for place in rng.integers(0, len(whole), 150):
+        flipped = whole[:place] + bytes([whole[place] ^ 0x10]) + whole[place + 1 :]
+        zeroed = whole[:place] + bytes(len(whole[place : place + 9000])) + whole[place + 9000 :]
+        for damaged in (flipped, zeroed, whole[:place]):
+            path.write_bytes(damaged)
+            try:
+                assert_same(SMALL, load_project(path)[0])
+            except Problem:
+                refused += 1
+            assert path.read_bytes() == damaged
+    assert refused > 300
+
+
+def newer(file):
+    file.attrs["format_version"] = FORMAT_VERSION + 1
+
+
+def foreign(file):
+    del file.attrs["format"]
+
+
+def edited(file):
+    file["datasets/0/runs/0/values"][3, 0] = 7
+
+
+def linked(file):
+    file["extra"] = h5py.ExternalLink("other.h5", "/")
+
+
+def huge(file):
+    file.create_dataset("extra", (10**12,), float, chunks=(100,))
+
+
+@pytest.mark.parametrize(
+    ("change", "cause"),
+    [
+        (newer, "newer LocalID"),
+        (foreign, "did not write"),
+        (edited, "checksum"),
+        (linked, "link"),
+        (huge, "limit"),
+    ],
+)
+def test_other_files_are_refused_with_the_reason_and_left_alone(path, change, cause):
+    with h5py.File(path, "r+") as file:
+        change(file)
+    before = path.read_bytes()
+    with pytest.raises(Problem, match=cause):
+        update_project(path, lambda project: project)
+    assert path.read_bytes() == before
+
+
+def test_a_model_whose_parts_do_not_fit_together_is_refused(project, tmp_path):
+    saved = project.models[0]
+    predictor = replace(saved.model.predictors[0], terms=((0, 1), (99, 1), (1, 2)))
+    trained = replace(saved.trained, model=replace(saved.model, predictors=(predictor,)))
+    save_project(Project(models=(replace(saved, trained=trained),)), tmp_path / "p.h5")
+    with pytest.raises(Problem, match="do not fit together"):
+        load_project(tmp_path / "p.h5")
+
+
+def test_another_writers_work_is_never_overwritten(path):
+    _, stamp = load_project(path)
+    update_project(path, lambda project: project.added(project.datasets[0]))
+    with pytest.raises(ChangedOnDisk):
+        save_project(SMALL, path, stamp)
+    assert [own.name for own in load_project(path)[0].datasets] == ["plant", "plant 2"]
+    assert list(path.parent.iterdir()) == [path]
+
+
+def test_a_stopped_save_changes_nothing(path):
+    def stop(progress):
+        raise Stopped
+
+    with pytest.raises(Stopped):
+        save_project(SMALL.added(SMALL.datasets[0]), path, report=stop, overwrite=True)
+    assert_same(SMALL, load_project(path)[0])
+    assert list(path.parent.iterdir()) == [path]
+
+
+@posix
+def test_saving_keeps_links_and_permissions(path):
+    path.chmod(0o600)
+    (link := path.with_name("link.h5")).symlink_to(path)
+    update_project(link, lambda project: project.removed(project.datasets[0]))
+    assert link.is_symlink() and path.stat().st_mode & 0o777 == 0o600
+    assert not load_project(path)[0].datasets
+
+
+@posix
+def test_a_hundred_kills_during_saves_leave_a_whole_file(path):
+    interrupted = int(in_child("kill", path))
+    assert interrupted > 50
+
+
+@posix
+@pytest.mark.parametrize(
+    ("mishap", "cause"), [("full", "File too large"), ("read-only", "read-only")]
+)
+def test_a_full_disk_or_a_read_only_folder_leaves_the_file_whole(path, mishap, cause):
+    assert cause in in_child(mishap, path)
+    assert_same(SMALL, load_project(path)[0])
+    assert list(path.parent.iterdir()) == [path]
