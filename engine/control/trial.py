@@ -101,7 +101,7 @@ class Trial(Frozen):
             return "No fixed controller holds the whole range as robustly: scheduling is needed."
         if ours < 0.95 * theirs:
             return f"On the model, scheduling cuts the integral error by {1 - ours / theirs:.0%}."
-        return "On the model, scheduling gains little or nothing over one operating point."
+        return "On the model, scheduling gains little. For fixed gains, set Operating points to 1."
 
 
 def try_on_model(

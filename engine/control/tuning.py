@@ -81,7 +81,8 @@ def tune(
             f"Between the rows the peak sensitivity reaches {peak:.2f}. "
             "Add operating points, or use a smoother model."
         )
-    as_robust = replace(tuning, peak=min(max(tuning.peak, peak), 10), response_time=speed)
+    allowed = tuning.peak if math.isinf(peak) else min(max(tuning.peak, peak), 10)
+    as_robust = replace(tuning, peak=allowed, response_time=speed)
     tick = partial(report, Progress("Tuning the fixed controller", 0.8))
     fixed = fixed_gains(sites, rows, replace(goal, tuning=as_robust), tick)
     return replace(controller, fixed=fixed, notes=tuple(notes))

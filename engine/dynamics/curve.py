@@ -15,6 +15,7 @@ from engine.progress import Progress, Report, part, silent
 
 LEVELS = 101
 NEARBY, LEAST_SAMPLES = 0.1, 10  # data supports a point with this many samples this close
+NEARBY_IF_HELD = 0.25  # with many inputs, few samples are close in all of them
 _MARGIN = 0.1  # of the training range; equilibria further out say nothing about the plant
 
 
@@ -86,7 +87,9 @@ def _operating_point(model: Model, pair: Pair, found: Array, samples: Array) -> 
     values, rivals = found[0], found[1:]
     supported = bool(in_range(model, values, 0.02).all())
     if supported and len(samples):
-        close = abs(samples - values) <= NEARBY * (model.scaling.high - model.scaling.low)
+        reach = np.full(len(values), np.inf)
+        reach[model.drivers], reach[[pair.driver, pair.target]] = NEARBY_IF_HELD, NEARBY
+        close = abs(samples - values) <= reach * (model.scaling.high - model.scaling.low)
         supported = bool(close.all(axis=1).sum() >= LEAST_SAMPLES)
     transfer = linearize(model, values, pair.driver, pair.target)
     rivals = rivals[in_range(model, rivals, _MARGIN).all(axis=1)]

@@ -14,7 +14,7 @@ from engine.dynamics.transfer import Complex
 from engine.dynamics.verdicts import curve_verdicts, integrates, point_verdicts
 from engine.model import Model
 from engine.progress import Progress, Report, part, silent
-from engine.tables import Cell, Table, cell_text
+from engine.tables import Cell, Table
 
 _MOST_ZEROS = 200
 UNIT_CIRCLE = np.exp(2j * np.pi * np.linspace(0, 1, 121))
@@ -104,14 +104,16 @@ def _responses(model: Model, pair: Pair, point: OperatingPoint, samples: int) ->
     angles = np.geomspace(0.2 / samples, math.pi, 300)
     magnitude, phase = transfer.bode(angles)
     some = thinned(len(time), 400)
+    zeros = transfer.zeros if len(transfer.numerator) <= _MOST_ZEROS else np.empty(0, complex)
+    cancelled = abs(transfer.poles[:, None] - zeros) < 1e-6  # the other outputs' own poles
     return Responses(
         time[some],
         step[some],
         angles / model.sample_time,
         20 * np.log10(np.where(magnitude > 0, magnitude, np.nan)),
         np.where((magnitude > 0) & (abs(phase - phase[0]) < 540), phase, np.nan),
-        transfer.poles,
-        transfer.zeros if len(transfer.numerator) <= _MOST_ZEROS else np.empty(0, complex),
+        transfer.poles[~cancelled.any(axis=1)],
+        zeros[~cancelled.any(axis=0)],
         _figures(model, pair, point),
     )
 
@@ -131,8 +133,9 @@ def _figures(model: Model, pair: Pair, point: OperatingPoint) -> Table:
     for rank, pole in enumerate(transfer.modes[:3].tolist(), 1):
         lag = transfer.time_constant(pole)
         name = "Dominant time constant" if rank == 1 else f"Time constant {rank}"
-        growing = f"grows, {cell_text(-lag, 3)}"
-        rows.append((f"{name} [s]", "∞" if math.isinf(lag) else lag if lag >= 0 else growing))
+        rows.append(
+            (f"{name if lag >= 0 else 'Growth time'} [s]", "∞" if math.isinf(lag) else abs(lag))
+        )
         if pole.imag or pole.real < 0:
             period, damping = transfer.oscillation(pole)
             rows += [("    its period [s]", period), ("    its damping", damping)]

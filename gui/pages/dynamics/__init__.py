@@ -104,7 +104,7 @@ class DynamicsPage(Page):
 
     def _arrived(self, portrait: Portrait) -> None:
         self.portrait = portrait
-        self.responses.fit()
+        self.responses.fit(portrait)
         self._draw()
 
     def _draw(self) -> None:

@@ -86,10 +86,11 @@ class PointPlots(_Plots):
             layout.setSpacing(0)
         self._lay_out(self.step, bode, self.roots)
 
-    def fit(self) -> None:
+    def fit(self, portrait: Portrait) -> None:
         for plot in (self.step, self.phase, self.magnitude):
             plot.fit()
-        self.roots.box.setRange(xRange=(-1.05, 1.05), yRange=(-1.05, 1.05))
+        reach = min(max([1, *(point.transfer.radius for point in portrait.curve.found)]), 2)
+        self.roots.box.setRange(xRange=(-reach, reach), yRange=(-reach, reach), padding=0.05)
 
     def draw(self, model: Model, portrait: Portrait, shown: Responses | None, colour: str) -> None:
         pair, colours = portrait.curve.pair, theme.current()
