@@ -17,9 +17,9 @@ from engine.refine.runs import Runs
 from engine.refine.simulation import Simulation
 
 CLEARLY = 0.04  # in log error: by how much regions must beat a linear model
-FINALISTS = 10
-SHARED = 0.4  # the part of their overfitting that trials have in common, and averaging keeps
-DOUBT = 0.25
+FINALISTS = 12
+SHARED = 0.2  # the part of their overfitting that trials have in common, and averaging keeps
+DOUBT = 0.35
 
 
 def best_single(search: Search) -> Trial:

@@ -10,12 +10,13 @@ from engine.refine.runs import FREE_RUN
 from engine.refine.simulation import Simulation
 
 BLOCKS = 6
+STARTS = (3.3, 9.7)
 
 
 def restarted_error(simulation: Simulation, weights: Array) -> float:
     """Over free runs from many starts: a model can learn the noise in the starts it trained on."""
     rows = len(simulation.runs)
-    horizons = FREE_RUN, int(rows / 3.3) + 1, int(rows / 9.7) + 1
+    horizons = [FREE_RUN, *(int(rows / starts) + 1 for starts in STARTS)]
     return math.hypot(*(simulation.error(weights, h) for h in horizons)) / math.sqrt(len(horizons))
 
 

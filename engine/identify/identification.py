@@ -1,5 +1,6 @@
 """Identify from start to end: linear models first, then a search with regions for each target."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
@@ -61,7 +62,8 @@ class _Identification:
             if not place:
                 self._searches[self._target] = self._linear[self._target]
             search = self._searches.get(self._target) or self._start(self._searches, earlier)
-            budget = B * options.work * (2.0 + min(len(search.task.runs) / 800, 16))
+            seconds = min(1.5 + len(search.task.runs) / 350, 36) / math.sqrt(len(plan.targets))
+            budget = B * options.work * seconds
             search.try_gated(budget, np.random.default_rng([plan.recipe.seed, place]))
             self._stage = "Choosing"
             chosen = self._chosen[self._target] = choose(search, options.committee, self._tick)

@@ -7,72 +7,88 @@ from functools import partial
 
 import numpy as np
 
-from engine.identify import proposals
+from engine.arrays import Array
+from engine.identify.starts import GATES, gated_trial, linear_lags, linear_trial
 from engine.identify.task import Task
 from engine.identify.trial import Trial
+from engine.identify.variations import varied_trial
 from engine.parallel import in_parallel
 from engine.progress import Report
 
-ROUND = 6  # trials that do not know of each other; fixed, so that the cores do not matter
-EXPLORE = 0.4
+ROUND = 8  # trials that do not know of each other; fixed, so that the cores do not matter
+SURVEY = 0.25  # the share of the budget that goes to fresh starts of every kind
+FRESH = 0.25  # the share of later trials that start afresh from what worked
+PARENTS = 6
+
+Job = Callable[[Report], Trial]
+
+
+@dataclass(frozen=True, eq=False)
+class Family:
+    """A fresh start and all its variations."""
+
+    linear: Trial
+    gate: str
 
 
 @dataclass
 class Search:
     task: Task
     tick: Callable[[], None]
-    trials: list[Trial] = field(default_factory=list)
-    families: dict[Trial, int] = field(default_factory=dict)
+    trials: list[Trial] = field(default_factory=list)  # replaced, never changed, as they finish
+    families: dict[Trial, Family] = field(default_factory=dict)
     progress: float = 0.0  # the share of the budget that is spent
-
-    @property
-    def work(self) -> float:
-        return sum(trial.work for trial in self.trials)
 
     def ranked(self, linear: bool) -> list[Trial]:
         usable = (t for t in self.trials if t.linear == linear and math.isfinite(t.score))
         return sorted(usable, key=lambda trial: trial.score)
 
-    def try_linear(self) -> None:
-        orders = proposals.linear_lags(self.task)
-        self._run([partial(proposals.linear_trial, self.task, lags) for lags in orders])
-
-    def try_gated(self, budget: float, rng: np.random.Generator) -> None:
-        linear, count = self.ranked(linear=True), 0
-        # The best order for a linear model is often too high: it mimics what is not linear.
-        weights = np.array(
-            [1 / (2 + rank) / len(t.draft.features) for rank, t in enumerate(linear)]
-        )
-        spent = self.work
-        while self.progress < 1:
-            jobs, families = [], []
-            leaders = self.leaders()
-            for _ in range(ROUND):
-                seed = int(rng.integers(1 << 31))
-                if self.progress < EXPLORE or not leaders:
-                    base = linear[rng.choice(len(linear), p=weights / weights.sum())]
-                    kind = proposals.GATES[count % len(proposals.GATES)]
-                    jobs.append(partial(proposals.gated_trial, self.task, base, kind, seed))
-                    families.append(count := count + 1)
-                else:
-                    gaps = np.array([t.score - leaders[0].score for t in leaders[:6]])
-                    odds = 1 / (1 + np.arange(len(gaps))) / (1 + (gaps / 0.4) ** 2)
-                    parent = leaders[rng.choice(len(gaps), p=odds / odds.sum())]
-                    jobs.append(partial(proposals.varied_trial, self.task, parent, seed))
-                    families.append(self.families[parent])
-            self.families.update(zip(self._run(jobs), families, strict=True))
-            self.progress = min((self.work - spent) / budget, 1)
-
     def leaders(self) -> list[Trial]:
-        """The best descendant of each new gated model, best first."""
-        best: dict[int, Trial] = {}
+        """The best of each family, best first."""
+        best: dict[Family, Trial] = {}
         for trial in self.ranked(linear=False):
-            best.setdefault(self.families.get(trial, -1), trial)
+            best.setdefault(self.families[trial], trial)
         return list(best.values())
 
-    def _run(self, jobs: Sequence[Callable[[Report], Trial]]) -> list[Trial]:
-        before, finished = list(self.trials), {}
-        for index, trial in in_parallel(jobs, self.tick):
+    def try_linear(self) -> None:
+        self._run([(partial(linear_trial, self.task, x), None) for x in linear_lags(self.task)])
+
+    def try_gated(self, budget: float, rng: np.random.Generator) -> None:
+        """`budget` is in the unit of `Trial.work`."""
+        while self.progress < 1:
+            done, leaders = len(self.families), self.leaders()[:PARENTS]
+            self._run([self._propose(done + index, leaders, rng) for index in range(ROUND)])
+            self.progress = min(math.fsum(trial.work for trial in self.families) / budget, 1)
+
+    def _propose(
+        self, number: int, leaders: list[Trial], rng: np.random.Generator
+    ) -> tuple[Job, Family]:
+        seed = int(rng.integers(1 << 31))
+        if self.progress < SURVEY or not leaders:
+            linear = self.ranked(linear=True)
+            # The best linear order is often too high, because it mimics what is not linear.
+            odds = _promise(linear) / [4 + len(trial.draft.features) for trial in linear]
+            family = Family(_draw(linear, odds, rng), GATES[number % len(GATES)])
+        else:
+            odds = _promise(leaders) / np.arange(2, 2 + len(leaders))
+            parent, other = _draw(leaders, odds, rng), _draw(leaders, odds, rng)
+            if rng.random() > FRESH:
+                return partial(varied_trial, self.task, parent, seed), self.families[parent]
+            family = Family(self.families[parent].linear, self.families[other].gate)
+        return partial(gated_trial, self.task, family.linear, family.gate, seed), family
+
+    def _run(self, jobs: Sequence[tuple[Job, Family | None]]) -> None:
+        before, finished = self.trials, {}
+        for index, trial in in_parallel([job for job, _ in jobs], self.tick):
             finished[index] = trial
+            if family := jobs[index][1]:
+                self.families[trial] = family
             self.trials = before + [finished[place] for place in sorted(finished)]
-        return self.trials[len(before) :]
+
+
+def _promise(ranked: Sequence[Trial]) -> Array:
+    return 1 / (1 + np.array([(trial.score - ranked[0].score) / 0.5 for trial in ranked]) ** 2)
+
+
+def _draw(trials: Sequence[Trial], odds: Array, rng: np.random.Generator) -> Trial:
+    return trials[rng.choice(len(trials), p=odds / odds.sum())]

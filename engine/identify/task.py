@@ -14,6 +14,7 @@ from engine.data.structure import Term
 from engine.refine.runs import Feature, Runs, level_and_changes
 
 PARTS = 4
+MOST_OWN_LAGS = 16
 START_UP = 20  # samples that a simulation is given, so that a longer memory has to earn its keep
 
 

@@ -15,7 +15,8 @@ from engine.refine.simulation import Simulation
 
 Stage = tuple[int, int]  # a horizon, and the most iterations on it
 PEN = 1.0
-TOL = 0.005
+CAUTION = 2.5
+TOL = 0.003
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,7 +30,6 @@ class Trial:
     score: float = math.inf  # its logarithm, plus a little for each weight
     work: float = 0.0  # counted, not timed, so that the search does not depend on the machine
     history: tuple[Draft, ...] = ()
-    origin: str = ""
 
     @property
     def linear(self) -> bool:
@@ -50,7 +50,9 @@ def train(runs: Runs, start: Trial, stages: Sequence[Stage], report: Report) -> 
         if fit >= 0.95 * best.error:
             break
         steps += 3
-        error = math.sqrt(fit**2 + optimism(simulation, weights, horizon, start.regularisation))
+        error = math.sqrt(
+            fit**2 + CAUTION * optimism(simulation, weights, horizon, start.regularisation)
+        )
         if error < best.error:
             draft = start.draft.with_weights(weights)
             score = math.log(error) + PEN * len(weights) / len(runs)

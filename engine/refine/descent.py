@@ -18,7 +18,7 @@ from engine.refine.simulation import Simulation
 
 _TAIL = 2  # degrees of freedom of the prior's Student distribution
 _GATE_SIZE = 1  # typical weights, on standardised features
-_EXPERT_SIZE = 0.3  # in spreads of the simulated target
+_EXPERT_SIZE = 0.7  # in spreads of the simulated target
 _COMMON_SIZE = 5.0  # what a member's experts share, relative to how they differ
 
 

@@ -9,14 +9,15 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
-from engine.arrays import Array, Indices
+from engine.arrays import Array
 from engine.compiled import kernel
 
 # Unsigned indices spare the compiled loops their checks for counting from the end.
 Unsigned = NDArray[np.uint64]
-Wiring = tuple[Indices, Indices, Unsigned, Unsigned, Indices, Array, Array]
+Wiring = tuple[Unsigned, Unsigned, Unsigned, Unsigned, Unsigned, Array, Array]
 
 _LEAST_SCORE = -40.0  # smaller shares would decay into denormal numbers, which are very slow
+_ONE, _TWO = np.uint64(1), np.uint64(2)
 
 
 @kernel
@@ -25,7 +26,7 @@ def simulate(
     weights: Array,
     features: Array,
     targets: Array,
-    ages: Indices,
+    ages: Unsigned,
     start: int,
     stop: int,
     deviations: Array,
@@ -38,39 +39,40 @@ def simulate(
     See `wire` for the rest.
     """
     heads, members, bounds, sources, loops, loop_gains, limits = wiring
-    ring, count = slopes.shape[1], len(weights)
+    ring, count = np.uint64(slopes.shape[1]), len(weights)
     z, pull = np.empty(features.shape[1]), np.empty(features.shape[1])
-    sums, effects = np.empty(len(bounds) - 1), np.empty(len(bounds) - 1)
-    for t in range(start, stop):
+    sums, effects, slope = np.empty(len(bounds) - 1), np.empty(len(bounds) - 1), np.empty(count)
+    for t in range(np.uint64(start), np.uint64(stop)):
         for j in range(len(z)):
             z[j] = features[t, j]
         for q in range(len(loops)):
             if loops[q, 2] <= ages[t]:
                 z[loops[q, 0]] += loop_gains[q] * deviations[t - loops[q, 2], loops[q, 1]]
         for row in range(len(sums)):
-            total = 0.0
-            for k in range(bounds[row], bounds[row + 1]):
+            total, k, end = 0.0, bounds[row], bounds[row + 1]
+            while k < end:
                 total += weights[k] * z[sources[k]]
+                k += _ONE
             sums[row] = total
 
         for head in range(len(heads) - 1):
             base, value = heads[head, 0], z[heads[head, 0]]
             for member in range(heads[head, 1], heads[head + 1, 1]):
                 # Each unit has two rows: its score, then its expert.
-                first, last = members[member], members[member + 1]
+                first, last = members[member], members[member + _ONE]
                 top, total, blend = -math.inf, 0.0, 0.0
-                for row in range(first, last, 2):
+                for row in range(first, last, _TWO):
                     top = max(top, sums[row])
-                for row in range(first, last, 2):
+                for row in range(first, last, _TWO):
                     gap = max(sums[row] - top, _LEAST_SCORE)
-                    share = effects[row + 1] = math.exp(gap) if gap < 0 else 1.0
+                    share = effects[row + _ONE] = math.exp(gap) if gap < 0 else 1.0
                     total += share
-                    blend += share * sums[row + 1]
+                    blend += share * sums[row + _ONE]
                 blend /= total
                 value += blend
-                for row in range(first, last, 2):
-                    effects[row + 1] /= total
-                    effects[row] = effects[row + 1] * (sums[row + 1] - blend)
+                for row in range(first, last, _TWO):
+                    effects[row + _ONE] /= total
+                    effects[row] = effects[row + _ONE] * (sums[row + _ONE] - blend)
             bounded = min(max(value, limits[head, 0]), limits[head, 1])
             deviations[t, head] = bounded - targets[t, head]
             if ring == 0:
@@ -78,30 +80,26 @@ def simulate(
 
             now = t % ring
             for k in range(count):
-                slopes[head, now, k] = 0.0
+                slope[k] = 0.0
+            if bounded == value:
+                for j in range(len(z)):
+                    pull[j] = 0.0
+                pull[base] = 1.0
+                for row in range(members[heads[head, 1]], members[heads[head + 1, 1]]):
+                    effect = effects[row]
+                    for k in range(bounds[row], bounds[row + _ONE]):
+                        slope[k] = effect * z[sources[k]]
+                        pull[sources[k]] += effect * weights[k]
+                gain = 0.0
+                for q in range(heads[head, 2], heads[head + 1, 2]):
+                    gain += loop_gains[q] * pull[loops[q, 0]]
+                    if loops[q, 3]:  # the last loop from this head and lag
+                        other, lag = loops[q, 1], loops[q, 2]
+                        if lag <= ages[t]:
+                            then = now - lag if now >= lag else now + ring - lag
+                            for k in range(count):
+                                slope[k] += gain * slopes[other, then, k]
+                        gain = 0.0
+            for k in range(count):
+                slopes[head, now, k] = slope[k]
             slopes[head, now, count] = -deviations[t, head]
-            if bounded != value:
-                continue
-            for j in range(len(z)):
-                pull[j] = 0.0
-            pull[base] = 1.0
-            for row in range(members[heads[head, 1]], members[heads[head + 1, 1]]):
-                effect = effects[row]
-                for k in range(bounds[row], bounds[row + 1]):
-                    slopes[head, now, k] = effect * z[sources[k]]
-                    pull[sources[k]] += effect * weights[k]
-            gain = 0.0
-            for q in range(heads[head, 2], heads[head + 1, 2]):
-                gain += loop_gains[q] * pull[loops[q, 0]]
-                if loops[q, 3]:  # the last loop from this head and lag
-                    other, lag = loops[q, 1], loops[q, 2]
-                    if lag <= ages[t]:
-                        then = now - lag if now >= lag else now - lag + ring
-                        _add(slopes[head, now], gain, slopes[other, then], count)
-                    gain = 0.0
-
-
-@kernel
-def _add(total: Array, gain: float, addend: Array, count: int) -> None:
-    for k in range(count):
-        total[k] += gain * addend[k]

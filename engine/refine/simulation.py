@@ -23,7 +23,7 @@ class Simulation:
         self.targets = readonly(runs.table([(draft.target, 0) for draft in drafts]))
         self._wiring = wire(drafts)
         features = np.zeros((len(runs), self._wiring[0][-1, 0]))
-        for draft, base in zip(drafts, self._wiring[0][:, 0], strict=False):
+        for draft, base in zip(drafts, self._wiring[0][:, 0].tolist(), strict=False):
             features[:, base] = runs.lagged((draft.target, 1)) * draft.integrates
             features[:, base + 1 : base + len(draft.features) + 2] = draft.table(runs)
         self._features = readonly(features)
@@ -31,7 +31,7 @@ class Simulation:
         self._all_measured = bool(runs.measured.all())
         self._error_count = len(drafts) * np.count_nonzero(runs.measured)
         self._longest_loop = int(self._wiring[4][:, 2].max(initial=0))
-        self._ages = {0: runs.positions}
+        self._ages: dict[int, kernels.Unsigned] = {}
 
     def with_weights(self, weights: Array) -> tuple[Draft, ...]:
         pieces = np.split(weights, np.cumsum([draft.size for draft in self.drafts])[:-1])
@@ -79,7 +79,7 @@ class Simulation:
     ) -> None:
         self.report(Progress("Refining", 0))
         if horizon not in self._ages:
-            self._ages[horizon] = readonly(self.runs.positions % horizon)
+            self._ages[horizon] = readonly((self.runs.positions % horizon).astype(np.uint64))
         data = readonly(weights), self._features, self.targets, self._ages[horizon]
         kernels.simulate(self._wiring, *data, rows.start, rows.stop, deviations, slopes)
 
@@ -109,11 +109,11 @@ def wire(drafts: Sequence[Draft]) -> kernels.Wiring:
         heads.append((base + len(draft.features) + 2, members, len(loops)))
     row_sizes = np.concatenate([[0], *(draft.free.sum(axis=2).ravel() for draft in drafts)])
     return (
-        np.array(heads, np.int64),
-        np.cumsum([0, *(2 * size for draft in drafts for size in draft.members)], dtype=np.int64),
+        np.array(heads, np.uint64),
+        np.cumsum([0, *(2 * size for draft in drafts for size in draft.members)], dtype=np.uint64),
         np.cumsum(row_sizes).astype(np.uint64),
         np.concatenate(sources).astype(np.uint64),
-        np.array(loops, np.int64).reshape(-1, 4),
+        np.array(loops, np.uint64).reshape(-1, 4),
         np.array(gains, float),
         np.array([draft.limits for draft in drafts], float),
     )

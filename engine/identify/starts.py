@@ -1,0 +1,83 @@
+"""Trials that start afresh: linear models, and regions on top of one."""
+
+import math
+from dataclasses import replace
+
+import numpy as np
+
+from engine.identify import growth
+from engine.identify.task import MOST_OWN_LAGS, Lags, Task
+from engine.identify.trial import Trial, train
+from engine.progress import Report
+from engine.refine.descent import with_leverage
+from engine.refine.draft import EXPERT
+from engine.refine.runs import Feature
+from engine.refine.simulation import Simulation
+
+BOUND = 4.0  # on a gated model's estimates, on the scale where the training data spans ±1
+ITERATIONS = 15  # on each horizon
+MOST_FEATURES = 80
+# What a new gate may see, in the order of trying; see `gate_features`.
+GATES = ("point", "all", "state", "inputs", "motion", "all", "level", "point", "speed")
+_REGULARISATIONS = (0.7, 2, 2, 6, 15)
+
+
+def linear_lags(task: Task) -> list[Lags]:
+    """Without those that see the same, or more than the rows can determine."""
+    always = [Lags(1, 1), Lags(0, 3)]  # the second cannot diverge
+    orders = always + [Lags(n, n) for n in (2, 3, 4, 6, 8, 12, MOST_OWN_LAGS)]
+    orders += [Lags(1, 2, tail=6), Lags(2, 3, tail=8), Lags(4, 4, tail=6), Lags(1, 20)]
+    orders += [Lags(2, 3, shift=-1), Lags(4, 6, shift=-2)]
+    if task.own_lags is None:
+        orders += [Lags(n, width, integrates=True) for n, width in ((1, 1), (2, 1), (3, 3))]
+    distinct = {tuple(task.features(lags)): lags for lags in reversed(orders)}
+    most = min(len(task.runs) / 6, MOST_FEATURES)
+    kept = [lags for seen, lags in distinct.items() if len(seen) < most or lags in always]
+    return sorted(kept, key=orders.index)
+
+
+def linear_trial(task: Task, lags: Lags, report: Report) -> Trial:
+    """Least squares, then output error."""
+    draft = growth.least_squares_draft(task, lags)
+    (draft,) = with_leverage(Simulation([draft], task.runs, report), 250)
+    stages = [(horizon, 1 if horizon == 1 else 8) for horizon in task.horizons]
+    trial = train(task.runs, Trial(draft, lags), stages, report)
+    if math.isinf(trial.score) and task.own_lags is not None:  # no other lags can stand in
+        bounded = replace(draft, limits=(-BOUND, BOUND))
+        trial = train(task.runs, Trial(bounded, lags), stages, report)
+    return trial
+
+
+def gated_trial(task: Task, linear: Trial, gate: str, seed: int, report: Report) -> Trial:
+    rng = np.random.default_rng(seed)
+    features, units = gate_features(task, linear, gate), int(rng.choice([2, 2, 3, 3, 4]))
+    draft = growth.with_regions(linear.draft, task.runs, features, units, seed)
+    low, high = task.end_stops if rng.random() < 0.7 else (-math.inf, math.inf)
+    if not draft.integrates:
+        low, high = max(low, -BOUND), min(high, BOUND)
+    start = Trial(replace(draft, limits=(low, high)), linear.lags, rng.choice(_REGULARISATIONS))
+    # One-step error finds regions best, unless the output is so noisy that it biases them.
+    horizons = task.horizons[2 * (rng.random() < 0.25) :]
+    return train(task.runs, start, [(horizon, ITERATIONS) for horizon in horizons], report)
+
+
+def gate_features(task: Task, trial: Trial, gate: str) -> list[Feature]:
+    if task.scheduling:
+        return [Feature(column, (lag,)) for column, lag in task.scheduling]
+    own, draft = task.own_features(trial.lags), trial.draft
+    effect = dict(zip(draft.features, np.abs(draft.weights[:, EXPERT]).sum(axis=0), strict=False))
+    strongest = [
+        max(task.driver_features(driver, trial.lags), key=lambda feature: effect.get(feature, 0))
+        for driver in task.drivers
+    ]
+    level = own[: 1 - trial.lags.integrates]
+    chosen = {
+        "level": own[:1],
+        "speed": own[1:2],
+        "state": own[:3],
+        "inputs": strongest,
+        "point": level + strongest,
+        "motion": level + own[1:2] + strongest,
+        "all": task.features(trial.lags),
+    }[gate]
+    return chosen or strongest

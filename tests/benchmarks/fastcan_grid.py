@@ -1,0 +1,164 @@
+"""Identify, Refine and free runs, timed side by side with fastcan.
+
+python -m tests.benchmarks.fastcan_grid [CASE ...]
+
+Each comparison returns (our seconds, peer seconds, our error, peer error). Errors are free-run
+RMSE on the test records, as the geometric mean over records and outputs.
+"""
+
+import argparse
+import itertools
+import time
+import timeit
+import warnings
+
+import numpy as np
+
+from engine.data.signals import Channel
+from engine.data.structure import Structure
+from engine.fixed_structure import fit_model
+from engine.identify import identify
+from engine.methods import METHODS
+from engine.recipe import Recipe
+from engine.refine import RefineOptions, refine
+from tests.benchmarks.accuracy import Case, case_names, geometric_mean
+from tests.benchmarks.plant_family import hold_out
+
+PATIENCE = 4  # the grid is cut off once it has taken so many times as long as Identify
+LAGS, DEGREE, TERMS = 8, 3, 40  # the largest on the grid
+
+
+def signals_of(case):
+    channels = [Channel(name, "", "input") for name in case.inputs]
+    channels += [Channel(name, "", "output") for name in case.outputs]
+    return hold_out(tuple(channels), [case.values(file) for file in case.train])
+
+
+def timed(work):
+    start = time.perf_counter()
+    result = work()
+    return time.perf_counter() - start, result
+
+
+def error_on_tests(case, simulate):
+    return geometric_mean([case.rmse(file, simulate(case.values(file))) for file in case.test])
+
+
+def our_run(case, model):
+    return lambda values: model.simulate(values, case.initial_samples)
+
+
+class Peer:
+    """A polynomial NARX model of standardised signals."""
+
+    def __init__(self, case, signals, lags, degree, terms):
+        from fastcan.narx import make_narx
+
+        values = np.concatenate([record.values for record in signals.training])
+        self.inputs, self.initial = len(case.inputs), case.initial_samples
+        self.centre, self.spread = values.mean(axis=0), values.std(axis=0)
+        self.data = np.hsplit((values - self.centre) / self.spread, [self.inputs])
+        self.sizes = [len(record.values) for record in signals.training]
+        self.narx = make_narx(*self.data, terms, lags, degree, session_sizes=self.sizes, verbose=0)
+
+    def fit(self, multi_step):
+        start = "one_step_ahead" if multi_step else None
+        with warnings.catch_warnings(action="ignore"):
+            self.narx.fit(*self.data, coef_init=start, session_sizes=self.sizes)
+        return self
+
+    def run(self, values):
+        u, y = np.hsplit((values - self.centre) / self.spread, [self.inputs])
+        skipped = self.initial - self.narx.max_delay_
+        y[skipped:] = self.narx.predict(u[skipped:], y[skipped : self.initial]).reshape(
+            -1, y.shape[1]
+        )
+        return y * self.spread[self.inputs :] + self.centre[self.inputs :]
+
+
+def tune(case, signals, most_seconds=np.inf):
+    """The seconds spent, and the test error of the best on validation data; NaN if cut off."""
+    start, best = time.perf_counter(), (np.inf, np.inf)
+    for lags, degree, terms in itertools.product((2, 4, LAGS), (1, 2, DEGREE), (10, 20, TERMS)):
+        for multi_step in (False, True):
+            if time.perf_counter() - start > most_seconds:
+                return time.perf_counter() - start, np.nan
+            try:
+                peer = peer if multi_step else Peer(case, signals, lags, degree, terms)
+                peer.fit(multi_step)
+            except (ValueError, RuntimeError):  # fewer candidates than terms, or a diverging start
+                break
+            with np.errstate(all="ignore"):
+                misses = [
+                    (peer.run(r.values) - r.values[:, peer.inputs :]) / peer.spread[peer.inputs :]
+                    for r in signals.validation
+                ]
+                error = np.mean(np.concatenate(misses) ** 2)
+                if error < best[0]:
+                    best = error, error_on_tests(case, peer.run)
+    return time.perf_counter() - start, best[1]
+
+
+def identify_beside_grid(name, patience=PATIENCE):
+    """The peer's error is NaN where its grid was cut off."""
+    case = Case.load(name)
+    signals = signals_of(case)
+    _load_kernels()
+    ours, trained = timed(lambda: identify(signals, Recipe()))
+    theirs, their_error = tune(case, signals, patience * ours)
+    return ours, theirs, error_on_tests(case, our_run(case, trained.model)), their_error
+
+
+def refinement_beside_multi_step(name="exchanger"):
+    """Both start from a one-step fit on the same lags, which is not timed."""
+    case, signals, model, peer = _one_step_fits(name)
+    ours, refined = timed(lambda: refine(model, signals, RefineOptions(error="multi-step")))
+    theirs, _ = timed(lambda: peer.fit(multi_step=True))
+    return (
+        ours,
+        theirs,
+        error_on_tests(case, our_run(case, refined)),
+        error_on_tests(case, peer.run),
+    )
+
+
+def free_run_beside_predict(name="exchanger"):
+    """Seconds for each sample of the training record, after multi-step fitting."""
+    case, signals, model, peer = _one_step_fits(name)
+    model, values = refine(model, signals, RefineOptions()), case.values(case.train[0])
+    runs = our_run(case, model), peer.fit(multi_step=True).run
+    seconds = [min(timeit.repeat(lambda run=run: run(values), number=1)) for run in runs]
+    return *np.divide(seconds, len(values)), *(error_on_tests(case, run) for run in runs)
+
+
+def _one_step_fits(name):
+    _load_kernels()
+    case, mixture = Case.load(name), METHODS["mixture"]
+    signals, lags = signals_of(case), tuple(range(LAGS + 1))
+    structure = Structure(lags, lags[1:], (0,) * len(case.inputs))
+    model = fit_model(signals, structure, mixture, mixture.options(experts=3))
+    return case, signals, model, Peer(case, signals, LAGS, DEGREE, TERMS).fit(multi_step=False)
+
+
+def _load_kernels():
+    case = Case.load("ced")
+    trained = identify(signals_of(case), Recipe(options={"effort": "quick"}))
+    trained.model.simulate(case.values(case.train[0]), 1)
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("cases", nargs="*", default=case_names())
+    rows = [(f"Identify, {name}", identify_beside_grid, name) for name in parser.parse_args().cases]
+    rows += [("Multi-step refinement, exchanger", refinement_beside_multi_step, "exchanger")]
+    rows += [("Free run, per sample, exchanger", free_run_beside_predict, "exchanger")]
+    print("| Work | Seconds | fastcan's | Times faster | Error | fastcan's |\n" + "|---" * 6 + "|")
+    for label, compare, name in rows:
+        ours, theirs, our_error, their_error = compare(name)
+        over, error = ("over ", "cut off") if np.isnan(their_error) else ("", f"{their_error:.3g}")
+        speed = f"{ours:.3g} | {over}{theirs:.3g} | {over}{theirs / ours:.1f}"
+        print(f"| {label} | {speed} | {our_error:.3g} | {error} |", flush=True)
+
+
+if __name__ == "__main__":
+    main()
