@@ -2,6 +2,7 @@
 
 from threadpoolctl import threadpool_limits
 
+from engine.advice.dead_time import suggest_dead_times
 from engine.advice.structure import complete_structure
 from engine.data.signals import Signals
 from engine.errors import Problem
@@ -40,4 +41,20 @@ def train(signals: Signals, recipe: Recipe, report: Report = silent) -> Trained:
         baseline = fit_baseline(signals, structure, lambda _: report(Progress("Baseline", 1)))
     lags_chosen = None in (recipe.input_lags, recipe.output_lags)
     chose = signals.validation and (lags_chosen or any(p.fitted.chosen for p in model.predictors))
-    return Trained(model, structure, baseline, "chose" if chose else "unseen")
+    return Trained(
+        model, structure, baseline, "chose" if chose else "unseen", _timing_hint(signals, recipe)
+    )
+
+
+def _timing_hint(signals: Signals, recipe: Recipe) -> str:
+    """Given lags are used as given, but the user should hear if they miss the response."""
+    lags = recipe.output_lags if recipe.inverse else recipe.input_lags
+    if not lags or recipe.dead_times is not None:
+        return ""
+    reached = -min(lags) if recipe.inverse else max(lags)
+    missed = [own for own in suggest_dead_times(signals) if own.clear and own.first_lag > reached]
+    return " ".join(
+        f"'{own.channel}' seems to act only after {own.first_lag} samples, which these lags miss: "
+        f"try a dead time of {own.first_lag if recipe.inverse else own.samples}."
+        for own in missed
+    )

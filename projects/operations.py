@@ -16,8 +16,8 @@ from engine.data.log import Log
 from engine.data.structure import parse_terms
 from engine.dynamics.pair import Pair
 from engine.errors import Problem, Stopped
+from engine.preparation.clock import is_even, usual_step
 from engine.preparation.pipeline import Pipeline, learn_pipeline
-from engine.preparation.resampling import is_even
 from engine.progress import Report, part, silent
 from engine.recipe import Recipe, Trained
 from engine.refine import RefineOptions, refine
@@ -118,7 +118,13 @@ def simulate_log(
     run, starts = replay_log(saved.model, saved.pipeline, clock, values, horizon, initial, report)
     notes = {
         f"The log has no times; its rows are taken to be {step:g} s apart.": log.time is None,
-        f"The log was resampled to the model's {step:g} s.": not is_even(clock, step),
+        f"The log, with a usual step of {usual_step(clock):g} s, was resampled to the model's {step:g} s.": not is_even(
+            clock, step
+        ),
+        "Inputs were held across their empty cells.": np.isnan(
+            values[:, saved.model.drivers]
+        ).any(),
+        "Nothing was simulated: the starting rows fill the whole log.": not run.scored.any(),
         f"The simulation starts anew after each of {starts - 1} long gaps.": starts > 1,
     }
     said = tuple(text for text, applies in notes.items() if applies)

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from engine.data.dataset import SCORED_USES
 from engine.data.structure import spell_lags
-from engine.tables import Cell, Table
+from engine.tables import Cell, Table, cell_text
 from engine.training import method_title
 from engine.validation.scores import Score, horizon_label
 from projects.document import SavedModel
@@ -19,7 +19,8 @@ def use_label(saved: SavedModel, use: str) -> str:
 
 def describe_structure(saved: SavedModel) -> str:
     structure = saved.trained.structure
-    chosen = [f"{k} {v}" for p in saved.model.predictors for k, v in p.fitted.chosen.items()]
+    choices = [predictor.fitted.chosen for predictor in saved.model.predictors]
+    chosen = [f"{key} {', '.join(str(own[key]) for own in choices)}" for key in choices[0]]
     parts = [
         f"input lags {spell_lags(structure.input_lags)}",
         f"output lags {spell_lags(structure.output_lags)}",
@@ -40,8 +41,23 @@ def headline(saved: SavedModel, index: int = 0) -> str:
         )
         for scores in (saved.scores, saved.baseline_scores)
     )
-    figures = f"Free run on {use_label(saved, use)}: {own}. Linear: {linear}."
-    return f"{saved.name}: {saved.trained.summary or describe_structure(saved) + '.'}\n{figures}"
+    what = [] if saved.trained.candidates else [f"{describe_structure(saved)}."]
+    first = " ".join([f"{saved.name}:", *what, saved.trained.summary, *cautions(saved)]).strip()
+    against = f" Linear RMSE {cell_text(linear.rmse)}." if isinstance(linear, Score) else ""
+    return f"{first}\nFree run on {use_label(saved, use)}: {own}.{against}"
+
+
+def cautions(saved: SavedModel) -> list[str]:
+    """What the scores alone do not say."""
+    applying = {
+        "The validation data is missing or too short to score, so the model is not validated.": not any(
+            score.use == "validation" for score in saved.scores
+        ),
+        "The model diverges in a free run. Try fewer lags or regions, Refine, or Identify.": any(
+            math.isinf(score.rmse) for score in saved.scores
+        ),
+    }
+    return [text for text, applies in applying.items() if applies]
 
 
 def score_table(saved: SavedModel) -> Table:

@@ -1,5 +1,9 @@
 """Settle the lags and dead times that a recipe leaves open."""
 
+from dataclasses import replace
+
+import numpy as np
+
 from engine.advice.dead_time import DeadTime, suggest_dead_times
 from engine.advice.excerpt import excerpt
 from engine.advice.feedback import fed_back
@@ -7,7 +11,10 @@ from engine.advice.orders import structure_of, suggest_orders
 from engine.data.signals import Signals
 from engine.data.structure import Structure, parse_terms
 from engine.errors import Problem
+from engine.fixed_structure import fit_baseline
 from engine.recipe import Recipe
+
+_RUNAWAY = 100  # standard deviations
 
 
 def complete_structure(signals: Signals, recipe: Recipe) -> Structure:
@@ -22,7 +29,28 @@ def complete_structure(signals: Signals, recipe: Recipe) -> Structure:
         default = structure_of(order, dead_times, recipe.inverse, first)
         input_lags = default.input_lags if input_lags is None else input_lags
         output_lags = default.output_lags if output_lags is None else output_lags
-    return Structure(input_lags, output_lags, dead_times, recipe.inverse, scheduling)
+    structure = Structure(input_lags, output_lags, dead_times, recipe.inverse, scheduling)
+    fed_back_lags = "input_lags" if recipe.inverse else "output_lags"
+    return (
+        structure
+        if getattr(recipe, fed_back_lags) is not None
+        else _stable(signals, structure, fed_back_lags)
+    )
+
+
+def _stable(signals: Signals, structure: Structure, field: str) -> Structure:
+    """On band-limited data, a high order can predict well and yet run away: lower it if so."""
+    lags, part = getattr(structure, field), excerpt(signals)
+    for count in range(len(lags), 0, -1):
+        shorter = replace(structure, **{field: lags[:count]})
+        try:
+            model = fit_baseline(part, shorter)
+        except Problem:  # training will say why, about the data itself
+            break
+        values = max((record.values for record in part.training), key=len)
+        if np.abs(model.simulate(values, max(model.memory, 1))).max() < _RUNAWAY:
+            return shorter
+    return structure
 
 
 def _timing(signals: Signals, recipe: Recipe) -> tuple[tuple[int, ...], int]:

@@ -56,6 +56,10 @@ class Run(Frozen):
         earlier, later = self.spans[index - 1 : index + 1]
         return self.marked(row, later.start, later.use).marked(later.start, row, earlier.use)
 
+    def columns(self, wanted: list[int]) -> Array:
+        everything = wanted == list(range(self.values.shape[1]))
+        return self.values if everything else self.values.take(wanted, axis=1)
+
     def row_at(self, time: float) -> int:
         """The first row at or after `time`."""
         return int(np.searchsorted(self.time, time))

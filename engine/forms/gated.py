@@ -40,7 +40,7 @@ class Gated(BaseForm):
 
     @property
     def parameters(self) -> int:
-        per_expert = int(self.experts_see.sum()) + 1
+        per_expert = int(self.experts_see.sum() + self.experts[:, -1].any())
         if self.outer is not None:
             per_expert += self.outer.shape[1] * (per_expert + 1)
         gated_units = sum(size for size in self.members if size > 1)

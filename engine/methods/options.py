@@ -19,7 +19,10 @@ class MethodOptions(Options):
 @dataclass(frozen=True)
 class AffineOptions(MethodOptions):
     intercept: bool = option(
-        True, "Intercept", "Give each linear model a constant term.", advanced=True
+        True,
+        "Intercept",
+        "Give each linear model a constant term. Without one it passes through the scaling's centre.",
+        advanced=True,
     )
 
 

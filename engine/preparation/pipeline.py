@@ -9,15 +9,9 @@ from engine.arrays import Array, Frozen, Mask
 from engine.data.dataset import DataSet, Run, Use
 from engine.data.signals import Channel, Record, Signals
 from engine.errors import Problem
+from engine.preparation.clock import is_even, spread_repeats, usual_step
 from engine.preparation.prepared import Prepared
-from engine.preparation.resampling import (
-    Resample,
-    is_even,
-    resampled,
-    spread_repeats,
-    unbroken,
-    usual_step,
-)
+from engine.preparation.resampling import Resample, resampled, unbroken
 from engine.preparation.steps import Decimate, Detrend, Step
 from engine.progress import Progress, Report, silent
 
@@ -58,10 +52,15 @@ class Pipeline(Frozen):
         ]
 
     def _stretches_of(self, index: int, run: Run, used: list[int], use: Use) -> Iterator[Stretch]:
-        time, values = spread_repeats(run.time - run.time[0]), run.values.take(used, axis=1)
+        time, values = spread_repeats(run.time - run.time[0], run.values), run.columns(used)
         for channel, own in zip(self.channels, values.T, strict=True):
-            if not np.isfinite(own).any():
+            if np.isnan(size := max(abs(np.fmin.reduce(own)), abs(np.fmax.reduce(own)))):
                 raise Problem(f"Run '{run.name}' has no values of '{channel.name}'.")
+            if size and not 1e-100 < size < 1e100:
+                raise Problem(
+                    f"Channel '{channel.name}' reaches {size:g} in '{run.name}', and LocalID works "
+                    "from 1e-100 to 1e100. Use another unit."
+                )
         values, pieces = unbroken(time, values, self.held, range(len(used)), self.resample)
         for span in run.spans:
             for piece in pieces if span.use == use else ():
@@ -131,8 +130,8 @@ def resampling_notes(pipeline: Pipeline, dataset: DataSet) -> list[str]:
         whole = dataset.with_run(index, run.marked(0, len(run.time), "test"))
         stretches = list(pipeline._stretches_of(index, whole.runs[index], dataset.used, "test"))
         lost = len(run.time) - sum(len(stretch.time) for stretch in stretches)
-        raw = [run.values[stretch.rows].take(dataset.used, axis=1) for stretch in stretches]
-        empty = sum(int((~np.isfinite(values)).sum()) for values in raw)
+        blank = np.isnan(run.columns(dataset.used))
+        empty = sum(int(blank[stretch.rows].sum()) for stretch in stretches)
         done = {
             "took repeated time stamps in order": (run.time[1:] == run.time[:-1]).any(),
             f"resampled to {step:g} s, holding inputs and interpolating outputs": not all(
@@ -154,7 +153,7 @@ def _natural_step(dataset: DataSet) -> float:
     step = max(
         usual_step(time[np.isfinite(run.values[:, column])])
         for run in runs
-        for time in [spread_repeats(run.time)]
+        for time in [spread_repeats(run.time, run.values)]
         for column in outputs
     )
     if not step:

@@ -10,7 +10,7 @@ from engine.arrays import Array, Indices, Mask
 @dataclass(frozen=True, eq=False)
 class Prepared:
     values: Array  # (samples, channels)
-    measured: Mask  # (samples,), false where a short gap was bridged
+    measured: Mask  # (samples,), false where a gap was bridged, or at a filter's ends
     start: float  # the first sample's time since its run began
     sample_time: float
     # Interpolation and filters look ahead. `known` is the last raw row whose estimated channels

@@ -7,7 +7,7 @@ from typing import ClassVar
 
 import numpy as np
 
-from engine.arrays import Array, Mask
+from engine.arrays import Array, Mask, thinned
 from engine.errors import Problem
 from engine.options import Options, option
 from engine.preparation.prepared import Prepared
@@ -48,7 +48,7 @@ class Decimate(BaseStep):
         return replace(
             data,
             values=smooth.values[kept],
-            measured=data.measured[kept] & (kept % self.factor == 0),
+            measured=smooth.measured[kept],
             known=smooth.known[kept],
             sample_time=data.sample_time * self.factor,
             positions=data.positions / self.factor,
@@ -96,7 +96,14 @@ class Detrend(BaseStep):
         if self.remove == "trend":
             if len(time) < 3:
                 raise Problem("There are too few training samples to find a trend.")
-            slope = outputs * (centred @ (values - mean)) / (centred @ centred)
+            # What the inputs explain, through lags of any likely length, is not drift.
+            inputs = [_lags_of(data.values[:, ~outputs] - mean[~outputs]) for data in training]
+            causes = np.column_stack([centred, np.concatenate(inputs)])
+            causes -= causes.mean(axis=0)
+            sizes = np.maximum(np.abs(causes).max(axis=0), 1e-300)
+            some = thinned(len(time), 100_000)
+            weights = np.linalg.lstsq(causes[some] / sizes, (values - mean)[some])[0]
+            slope = outputs * weights[0] / sizes[0]
         return np.array([mean - slope * time.mean(), slope])
 
     def apply(self, data: Prepared, learnt: Array) -> Prepared:
@@ -152,6 +159,15 @@ STEPS: dict[str, type[Step]] = {
 }
 
 
+def _lags_of(inputs: Array) -> Array:
+    from scipy.signal import lfilter
+
+    poles = 1 - 0.5 ** np.arange(7)
+    return np.hstack(
+        [lfilter([1 - a], [1, -a], inputs - inputs[0], axis=0) + inputs[0] for a in poles]
+    )
+
+
 def _low_pass(data: Prepared, cycles_per_sample: float, half_width: int) -> Prepared:
     """A symmetric windowed-sinc filter, which delays nothing."""
     from scipy.signal import oaconvolve
@@ -162,7 +178,10 @@ def _low_pass(data: Prepared, cycles_per_sample: float, half_width: int) -> Prep
     first = data.values[0]
     padded = np.pad(data.values - first, ((half_width,) * 2, (0, 0)), "reflect", reflect_type="odd")
     smooth = np.column_stack([oaconvolve(own, taps / taps.sum(), "valid") for own in padded.T])
-    return _looking_ahead(data, smooth + first, half_width)
+    # Near the ends the filter has seen padding, which obeys no plant, so no fit may rest on it.
+    inner = data.measured.copy()
+    inner[: 2 * half_width] = inner[-half_width:] = False
+    return _looking_ahead(replace(data, measured=inner), smooth + first, half_width)
 
 
 def _looking_ahead(data: Prepared, values: Array, samples: int) -> Prepared:

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from engine.arrays import Array, Frozen, Indices, Mask, readonly
-from engine.quantizers import kernels
+from engine.arrays import Array, Frozen, Indices, Mask
+from engine.quantizers.nearest import nearest
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,10 +29,7 @@ class Codebook(Frozen):
 
     def assign(self, x: Array) -> tuple[Indices, Array]:
         """Each row's nearest unit, and its distance."""
-        winners, distances = np.empty(len(x), np.int64), np.empty(len(x))
-        seen = np.flatnonzero(self.sees)
-        kernels.assign(readonly(x), seen, kernels.by_column(self.centres), winners, distances)
-        return winners, distances
+        return nearest(x, self.centres, np.flatnonzero(self.sees))
 
     def distances(self) -> Array:
         """(units, units), between the input parts."""

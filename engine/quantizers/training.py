@@ -1,13 +1,12 @@
 """VQTAM training: any of five quantizers, on the regressors and the target together."""
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass
-from functools import partial
 
 import numpy as np
 
-from engine.arrays import Array, Indices, chunks, readonly
+from engine.arrays import Array
 from engine.data.regression import Regression
 from engine.errors import Problem
 from engine.options import Options, option
@@ -18,6 +17,7 @@ from engine.quantizers.codebook import Codebook
 QUANTIZERS = ("som", "wta", "fscl", "fcl", "kmeans")  # in the order of the kernels' rules
 MOST_UNITS = 2000
 _FRAMES = 50
+_RADIUS_STEPS = 2048  # the neighbourhood is computed this often, not at every update
 
 
 @dataclass(frozen=True)
@@ -77,66 +77,61 @@ def quantize(
     intercept: bool = True,
 ) -> Quantized:
     """Train prototypes. `view` makes the live picture; a `map_rate` also trains LLM's maps."""
-    x, d, units = readonly(data.training.x), readonly(data.training.d), options.units
-    if units > len(d):
+    units, count, width = options.units, len(data.training), data.training.x.shape[1] + 1
+    if units > count:
         raise Problem(
-            f"There are more regions ({units}) than training rows ({len(d)}). "
+            f"There are more regions ({units}) than training rows ({count}). "
             "Use fewer units or more training data."
         )
     rng, rule = np.random.default_rng(seed), QUANTIZERS.index(options.quantizer)
-    start = _distinct_rows(x, rng, units)
-    weights = kernels.by_column(np.column_stack([x[start], d[start]]))
+    rows, order = kernels.packed_rows(data.training.x, data.training.d), np.arange(count)
+    weights = kernels.by_column(rows[_distinct_rows(rows, rng, units)])
     columns = _lattice_columns(options) if rule == kernels.SOM else 0
-    wins, maps = np.ones(units), np.zeros((units if map_rate else 0, len(weights)))
-    seen, map_sees = np.flatnonzero(data.gate_sees), np.append(data.experts_see, intercept) * 1.0
+    wins, maps = np.ones(units), np.zeros((units if map_rate else 0, width))
+    sees = np.zeros(len(weights), np.float32)
+    sees[: width - 1], map_rates = data.gate_sees, np.append(data.experts_see, intercept) * map_rate
 
-    epochs = options.epochs or min(50, math.ceil(2_000_000 / len(d)))
-    total, first_radius = epochs * len(d), max(columns, 1) / 2
-    rate_factor = (options.last_rate / options.first_rate) ** (1 / total)
-    radius_factor = (options.last_radius / first_radius) ** (1 / total)
-    trail, steps = [weights[:, :units].T.copy()], list[tuple[float, float, float]]()
+    total = count * (options.epochs or min(50, math.ceil(2_000_000 / count)))
+    first_radius = max(columns, 1) / 2
+    factors = (
+        (options.last_rate / options.first_rate) ** (1 / total),
+        (options.last_radius / first_radius) ** (1 / total),
+    )
+    trail, steps = [weights[:width, :units].T.copy()], list[tuple[float, float, float]]()
 
     def result() -> Quantized:
         errors, rates, radii = np.array(steps).T
         curves = {"Quantization error": errors}
         curves |= {"Rate": rates} if rule != kernels.KMEANS else {}
         curves |= {"Radius": radii} if columns else {}
-        prototypes = weights[:, :units].T.copy()
-        codebook = Codebook(prototypes, data.gate_sees, columns, np.array(trail))
+        prototypes = np.array(weights[:width, :units].T, float, order="C")
+        codebook = Codebook(prototypes, data.gate_sees, columns, np.array(trail, float))
         return Quantized(codebook, curves, maps.copy())
 
-    picture = view and partial(lambda show: show(result()), view)
-    done, most = 0, max(1, min(math.ceil(total / _FRAMES), 50_000_000 // weights.size))
-    for order in _presentations(rng, len(d), epochs, most):
-        rate, radius = options.first_rate * rate_factor**done, first_radius * radius_factor**done
-        schedule = (rate, radius, rate_factor, radius_factor)
+    picture = (lambda: view(result())) if view else None
+    size = max(1, min(math.ceil(total / _FRAMES), 50_000_000 // (weights.size + 20 * maps.size)))
+    for done in range(0, total, size):
+        rate, radius = options.first_rate * factors[0] ** done, first_radius * factors[1] ** done
+        schedule = (rate, radius, *factors, total // _RADIUS_STEPS + 1)
+        draws = rng.random(min(size, total - done))
         distance = kernels.learn(
-            rule, x, d, order, seen, weights, wins, columns, schedule, maps, map_rate, map_sees
+            rule, rows, order, draws, done, sees, weights, wins, columns, schedule, maps, map_rates
         )
-        done += len(order)
-        steps.append((distance / len(order), rate, radius))
-        if done * _FRAMES >= len(trail) * total:
-            trail.append(weights[:, :units].T.copy())
-        report(Progress("Placing regions", done / total, picture))
+        steps.append((distance / len(draws), rate, radius))
+        if (done + size) * _FRAMES >= len(trail) * total:
+            trail.append(weights[:width, :units].T.copy())
+        report(Progress("Placing regions", (done + len(draws)) / total, picture))
     return result()
 
 
-def _presentations(
-    rng: np.random.Generator, rows: int, epochs: int, most: int
-) -> Iterator[Indices]:
-    """Each epoch's shuffled rows, in equal pieces of at most `most`."""
-    size = math.ceil(rows / math.ceil(rows / most))
-    for _ in range(epochs):
-        order = rng.permutation(rows)
-        yield from (order[some] for some in chunks(rows, size))
-
-
-def _distinct_rows(x: Array, rng: np.random.Generator, count: int) -> Indices:
+def _distinct_rows(rows: Array, rng: np.random.Generator, count: int) -> list[int]:
     """Random rows, differing in value as far as possible: logs rest at one point for long."""
-    drawn = rng.choice(len(x), min(len(x), 20 * count), replace=False)
-    firsts = {x[row].tobytes(): row for row in drawn[::-1]}
-    repeated = ~np.isin(drawn, list(firsts.values()))
-    return drawn[np.argsort(repeated, kind="stable")[:count]]
+    drawn, distinct = rng.choice(len(rows), min(len(rows), 20 * count), False).tolist(), {}
+    for row in drawn:
+        distinct[rows[row].tobytes()] = row
+        if len(distinct) == count:
+            break
+    return [*distinct.values(), *drawn][:count]
 
 
 def _lattice_columns(options: QuantizerOptions) -> int:

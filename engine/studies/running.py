@@ -129,6 +129,8 @@ def _collect(plan: Plan, outcomes: dict[tuple[int, int], _Trial | Problem]) -> S
     if not trials:
         raise Problem(problems[0])
     validation, test, seconds, p_values = np.full((4, len(plan.arms), plan.repeats), np.nan)
+    if not any(plan.shown in trial.errors for trial in trials.values()):
+        raise Problem(f"The {plan.shown} data is too short to score these models on.")
     quantiles = np.full((len(plan.arms), len(QUANTILES)), np.nan)
     for at, trial in trials.items():
         validation[at], test[at] = (trial.errors.get(u, math.nan) for u in ("validation", "test"))

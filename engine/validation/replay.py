@@ -8,9 +8,10 @@ from engine.arrays import Array, Mask
 from engine.dynamics.equilibrium import steady_state
 from engine.errors import Problem
 from engine.model import Model
+from engine.preparation.clock import spread_repeats
 from engine.preparation.pipeline import Pipeline
 from engine.preparation.prepared import Prepared
-from engine.preparation.resampling import spread_repeats, unbroken
+from engine.preparation.resampling import unbroken
 from engine.progress import Report, silent
 
 FREE_RUN = 0  # as a horizon
@@ -20,11 +21,6 @@ FREE_RUN = 0  # as a horizon
 class Replayed:
     estimates: Array  # (rows, targets); the starting rows repeat the measurement
     scored: Mask  # (rows,): true estimates, as against starting rows and a look-ahead's last ones
-
-
-def starting_rows(data: Prepared, memory: int) -> int:
-    """How many raw rows it takes to fill a memory of this many samples."""
-    return int(data.known[min(max(memory, 1), len(data.known)) - 1]) + 1
 
 
 def replay(
@@ -44,7 +40,7 @@ def replay(
     if initial == 0:
         return _from_rest(model, pipeline, time, values, report)
     data = pipeline.prepare(time, values, targets)
-    initial = min(initial or starting_rows(data, model.memory), len(rows))
+    initial = _starting_rows(model, pipeline, time, values, data, initial)
     if horizon == FREE_RUN:
         origin = int(np.searchsorted(data.known, initial)) - 1
         if origin < (wanted := min(max(model.memory - 1, 0), int(data.positions[initial - 1]))):
@@ -52,14 +48,16 @@ def replay(
             data, origin = pipeline.prepare(time, _held(values, targets, initial), targets), wanted
         origins = np.full(len(rows), origin)
     else:
-        initial = min(max(initial, starting_rows(data, 1)), len(rows))
-        blind = np.searchsorted(data.known, np.maximum(rows, initial)) - 1
-        origins = np.minimum(np.ceil(data.positions).astype(np.int64) - horizon, blind)
-        origins = np.maximum(origins, max(blind[0], 0))
+        initial = min(max(initial, int(data.known[0]) + 1), len(rows))
+        half_row = 0.5 * pipeline.resample.sample_time / pipeline.sample_time
+        allowed = np.searchsorted(data.positions, data.positions - horizon + half_row, "right")
+        origins = np.searchsorted(data.known, np.maximum(np.minimum(allowed, rows), initial)) - 1
+        origins = np.maximum(origins, 0)
     estimates = model.forecast(data.values, origins, data.positions, report)
     if data.removed.any():
         estimates += data.removed_at_rows(targets)
-    estimates[:initial] = values[:initial, targets]
+    given = values[:initial, targets]
+    np.copyto(estimates[:initial], given, where=np.isfinite(given))
     seen_ahead = data.positions <= len(data.values) - 1 - model.lead
     return Replayed(estimates, (rows >= initial) & seen_ahead)
 
@@ -73,19 +71,52 @@ def replay_log(
     initial: int | None = None,
     report: Report = silent,
 ) -> tuple[Replayed, int]:
-    """Estimate a whole log, starting anew after each long gap; also say how many starts it took."""
-    estimates = np.full((len(time), len(model.targets)), np.nan)
-    scored, clock = np.zeros(len(time), bool), spread_repeats(time - time[0])
+    """Estimate a whole log, and say how many starts that took.
+
+    After a long gap it starts anew if there are measurements to start from. Otherwise it runs on,
+    with the inputs held.
+    """
+    clock = spread_repeats(time - time[0], values)
     filled, pieces = unbroken(clock, values, pipeline.held, model.drivers, pipeline.resample)
-    for rows in pieces:
-        if initial != 0:
-            _require_start(model, pipeline, clock[rows], filled[rows], initial, rows.start)
-        own = replay(model, pipeline, clock[rows], filled[rows], horizon, initial, report)
-        estimates[rows], scored[rows] = own.estimates, own.scored
     if not pieces:
         names = ", ".join(model.channels[column].name for column in model.drivers)
         raise Problem(f"The log has no rows with values of {names} to drive the model.")
-    return Replayed(estimates, scored), len(pieces)
+    needed = initial or max(
+        round(model.memory * pipeline.sample_time / pipeline.resample.sample_time), 1
+    )
+    measured = np.isfinite(values[:, model.targets])
+    if initial != 0:
+        _require_start(model, measured, needed, initial)
+    later = (
+        rows for rows in pieces[1:] if initial != 0 and measured[rows][:needed].any(axis=0).all()
+    )
+    starts = [0, *(rows.start for rows in later)]
+    estimates, scored = np.empty(measured.shape), np.zeros(len(time), bool)
+    for rows in map(slice, starts, [*starts[1:], len(time)]):
+        own = replay(model, pipeline, clock[rows], filled[rows], horizon, initial, report)
+        estimates[rows], scored[rows] = own.estimates, own.scored
+    driven = np.zeros(len(time), bool)
+    for rows in pieces:
+        driven[rows] = True
+    return Replayed(estimates, scored & driven), len(starts)
+
+
+def _starting_rows(
+    model: Model,
+    pipeline: Pipeline,
+    time: Array,
+    values: Array,
+    data: Prepared,
+    initial: int | None,
+) -> int:
+    """By default, enough to fill the memory through any filters, if that many are measured."""
+    measured = np.isfinite(values[:, model.targets])
+    if initial is None:
+        if not measured.all():  # a missing measurement must not stretch the start
+            data = pipeline.prepare(time, np.nan_to_num(values), model.targets)
+        wanted = int(data.known[min(max(model.memory, 1), len(data.known)) - 1]) + 1
+        initial = wanted - int(measured[:wanted].any(axis=1)[::-1].argmax())
+    return min(max(initial, int(measured.argmax(axis=0).max()) + 1), len(time))
 
 
 def _from_rest(
@@ -100,23 +131,18 @@ def _from_rest(
     return Replayed(estimates + data.removed_at_rows(model.targets), np.ones(len(time), bool))
 
 
-def _require_start(
-    model: Model, pipeline: Pipeline, time: Array, values: Array, initial: int | None, first: int
-) -> None:
-    after_gap = f" after the gap before row {first + 1}" if first else ""
-    for column in model.targets:
-        name, present = model.channels[column].name, np.isfinite(values[:, column])
+def _require_start(model: Model, measured: Mask, needed: int, initial: int | None) -> None:
+    for column, present in zip(model.targets, measured.T, strict=True):
+        name, given = model.channels[column].name, len(present) - int(present[::-1].argmax())
         if not present[:initial].any():
             raise Problem(
-                f"The simulation needs a measured '{name}' to start from{after_gap}. "
+                f"The simulation needs a measured '{name}' to start from. "
                 "Use --initial 0 to start from a steady state."
             )
-        needed = initial or model.memory * pipeline.sample_time / pipeline.resample.sample_time
-        given = len(present) - int(present[::-1].argmax())
-        if given < min(needed, len(time)):
+        if given < min(needed, len(present)):
             raise Problem(
-                f"The simulation starts from {needed:.0f} measured rows{after_gap}, but '{name}' "
-                f"has only {given}. Use --initial {given}."
+                f"The simulation starts from {needed} measured rows, but '{name}' has only "
+                f"{given}. Use --initial {given}."
             )
 
 

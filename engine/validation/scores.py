@@ -45,7 +45,7 @@ def score(
     square = float(np.mean((measured[rows] - estimated[rows]) ** 2))
     if not math.isfinite(square):
         return Score(channel, use, horizon, math.inf, math.inf)
-    variance = float(measured[rows].var())
+    variance = float((measured[rows] - measured[rows.argmax()]).var())  # exactly 0 if constant
     return Score(
         channel, use, horizon, math.sqrt(square), square / variance if variance else math.nan
     )

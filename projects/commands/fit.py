@@ -9,12 +9,12 @@ import click
 from engine.data.dataset import DataSet
 from engine.errors import Problem
 from engine.recipe import Recipe
-from projects.commands.console import print_table, progress
+from projects.commands.console import note, print_table, progress
 from projects.commands.shared_options import FILE, dataset_options, recipe_options
 from projects.document import SavedModel
 from projects.files import require_writable
 from projects.operations import train_model
-from projects.overview import describe_structure, score_table
+from projects.overview import cautions, describe_structure, score_table
 from projects.storage import load_project, update_project
 
 
@@ -46,3 +46,5 @@ def store_model(path: Path, model: SavedModel, name: str | None) -> None:
     click.echo(f"Structure: {describe_structure(saved)}.")
     if saved.trained.summary:
         click.echo(saved.trained.summary)
+    for text in cautions(saved):
+        note(text)

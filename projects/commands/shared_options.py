@@ -102,6 +102,8 @@ def _read_dataset(
     for text in dict.fromkeys(text for log in read.values() for text in log.notes):
         note(text)
     dataset = dataset_from_logs(read[logs[0]].name, [read[path] for path in logs])
+    for path in {*logs} & {*validate, *test}:
+        note(f"'{path}' also trains the model, so its scores say nothing about unseen data.")
     if validate:
         runs = tuple(run.marked(0, len(run.time), "training") for run in dataset.runs)
         dataset = replace(dataset, runs=runs)

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy.signal import lfilter
 
 from engine.data.dataset import USES, Span
 from engine.envelope import Envelope, intervals
@@ -13,6 +14,7 @@ from engine.recipe import Recipe
 from engine.training import train
 from engine.validation.replay import replay_log
 from engine.validation.response import standard_scores
+from projects.operations import train_model
 from tests.samples import dataset_of, linear_plant, score_of, signals_of
 
 U, Y = linear_plant(noise=0.01)
@@ -63,6 +65,44 @@ def test_rounded_stamps_leave_the_samples_alone():
     np.testing.assert_array_equal(training_values(dataset)[0].values, np.c_[U, Y])
 
 
+RNG = np.random.default_rng(0)
+BEAT, ALL_BUT_ONE = np.arange(600), np.delete(np.arange(600), 200)
+
+
+@pytest.mark.parametrize(
+    ("time", "rows"),
+    [
+        (BEAT * 0.1 + RNG.uniform(-0.002, 0.002, 600), ALL_BUT_ONE),
+        (BEAT * 0.1 + RNG.uniform(-0.002, 0.002, 600), np.insert(BEAT, 200, 200)),
+        (BEAT * 0.1 + 0.04 * (BEAT == 200), BEAT),
+        (np.round(BEAT / 30, 2), ALL_BUT_ONE),
+        (1.7e9 + BEAT * 0.001, ALL_BUT_ONE),
+        (np.cumsum(RNG.normal(0.1, 0.003, 600)), BEAT),
+        (BEAT * 0.1, BEAT.repeat(2)),
+    ],
+    ids=["dropped", "repeated", "late", "rounded", "epoch", "drifting", "all twice"],
+)
+def test_an_imperfect_clock_does_not_shift_inputs_against_outputs(time, rows):
+    u, y = linear_plant()
+    signals = signals_of(dataset_of(u[rows], y[rows], time[rows]))
+    model = train(signals, Recipe("arx", {}, (1,), (1,))).model
+    np.testing.assert_allclose(model.simulate(np.c_[u, y], 1)[:, 0], y, atol=1e-6)
+
+
+@pytest.mark.parametrize("logged", [np.r_[0:100], np.r_[0:200:4, 400:600:4]])
+def test_a_dead_input_sensor_is_not_held(logged):
+    u = np.where(np.isin(BEAT, logged), U, np.nan)
+    assert sum(len(own.values) for own in training_values(dataset_of(u, Y))) <= 400
+
+
+@pytest.mark.parametrize("step", [LowPass(), Decimate(4), Detrend("trend")], ids=str)
+def test_a_step_does_not_spoil_a_linear_plant(step):
+    u = np.repeat(np.random.default_rng(1).uniform(-1, 1, 250), 8)
+    y = lfilter([0, 0, 0, 0, 0.5], [1, -0.8], u) + np.random.default_rng(2).normal(0, 0.01, 2000)
+    saved = train_model(replace(dataset_of(u, y), steps=(step,)), Recipe("arx"))
+    assert score_of(saved.scores, "validation", 0).fit > (97 if isinstance(step, Detrend) else 85)
+
+
 def test_a_coarse_clock_loses_no_samples():
     dataset = dataset_of(U, Y, (np.arange(len(U)) + 3) // 10)
     assert learn_pipeline(dataset).sample_time == pytest.approx(0.1)
@@ -93,7 +133,7 @@ def test_neither_gaps_nor_run_boundaries_bend_the_fit():
 
 
 def test_an_input_logged_on_change_is_held():
-    u = np.repeat(U[:10], 60)
+    u = np.repeat(U[:20], np.tile([2, 3, 5, 20, 120], 4))
     sparse = np.where(np.diff(u, prepend=9) != 0, u, np.nan)
     signals = signals_of(dataset_of(sparse, Y))
     whole = np.vstack([r.values for r in (*signals.training, *signals.validation)])
@@ -150,7 +190,9 @@ def test_no_estimate_sees_its_own_or_a_later_output(steps, seed, row, horizon):
         replay_log(model, pipeline, time, np.c_[U, own], horizon, initial)[0] for own in (y, other)
     )
     assert one.estimates.shape == (len(time), 1) and one.scored[row]
-    upto = slice(row + 1 if horizon else None)
+    upto = slice(
+        max(row + 1, np.searchsorted(time, time[row] + 0.8 * horizon - 1)) if horizon else None
+    )
     np.testing.assert_allclose(one.estimates[upto], two.estimates[upto], atol=1e-9)
 
 

@@ -40,27 +40,16 @@ def plain_learning(name, rows, prototypes, columns, seen, map_rate):
 @pytest.mark.parametrize(("units", "columns"), [(7, 7), (40, 40), (36, 9)])
 def test_kernel_follows_the_plain_rule(name, units, columns):
     rng = np.random.default_rng(1)
-    rows, start, seen = (
-        rng.normal(size=(300, 6)),
-        rng.normal(size=(units, 6)),
-        np.array([0, 1, 3, 4]),
-    )
-    weights, maps = kernels.by_column(start), np.zeros((units, 6))
-    x, d, schedule = rows[:, :-1].copy(), rows[:, -1].copy(), (0.5, 4.0, 0.99, 0.98)
-    x.flags.writeable = d.flags.writeable = False
-    table = x, d, np.arange(300), seen
+    rows, start = rng.normal(size=(300, 6)), rng.normal(size=(units, 6))
+    weights, maps, order = kernels.by_column(start), np.zeros((units, 6)), np.arange(300)
+    shuffle = kernels.packed_rows(rows[:, :-1], rows[:, -1]), order, rng.random(300), 0
+    sees, schedule = np.float32([1, 1, 0, 1, 1, 0]), (0.5, 4.0, 0.99, 0.98, 1)
+    units_of = weights, np.ones(units), columns if name == "som" else 0
     kernels.learn(
-        QUANTIZERS.index(name),
-        *table,
-        weights,
-        np.ones(units),
-        columns,
-        schedule,
-        maps,
-        0.1,
-        np.ones(6),
+        QUANTIZERS.index(name), *shuffle, sees, *units_of, schedule, maps, np.full(6, 0.1)
     )
-    expected, expected_maps = plain_learning(name, rows, start, columns, seen, 0.1)
+    assert sorted(order) == list(range(300)) != order.tolist()
+    expected, expected_maps = plain_learning(name, rows[order], start, columns, sees > 0, 0.1)
     np.testing.assert_allclose(weights[:, :units].T, expected, atol=1e-4)
     np.testing.assert_allclose(maps, expected_maps, atol=1e-4)
 

@@ -65,6 +65,24 @@ def test_a_free_run_needs_only_the_first_outputs(folder):
     np.testing.assert_allclose(written(), 6, atol=1e-6)
 
 
+def test_a_gap_restarts_the_simulation_only_where_there_are_measurements(folder):
+    run(ARX)
+    kept, u = np.r_[0:100, 200:600], U.copy()
+    write_log(folder / "b.csv", time=kept * 0.5, u=u[kept], y=Y[kept])
+    assert "starts anew" in run("simulate p.h5 b.csv --to out.csv").stderr
+    np.testing.assert_allclose(written(), Y[kept], atol=1e-7)
+    u[300:320] = np.nan
+    write_log(folder / "b.csv", time=kept * 0.5, u=u[kept], y=np.where(kept < 1, Y[kept], np.nan))
+    run("simulate p.h5 b.csv --to out.csv")
+    assert np.isfinite(written()).all() and written()[-1] == pytest.approx(Y[-1])
+
+
+def test_lags_that_miss_the_response_get_a_hint(folder):
+    u, y = linear_plant(noise=0.01, dead_time=5)
+    write_log(folder / "a.csv", time=np.arange(600), u=u, y=y)
+    assert "try a dead time of 5" in run(ARX).stdout
+
+
 def test_a_horizon_starts_anew_from_each_measurement(folder):
     run(ARX)
     write_log(folder / "b.csv", time=np.arange(600) * 0.5, u=U, y=Y + 1)

@@ -1,0 +1,44 @@
+"""Each command as a process, from start to exit, with its peak memory. Needs a POSIX system."""
+
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+from tests.benchmarks.speed.timing import ROOT, show, write_long_log
+
+DATA = "log.csv --input u --output y"
+COMMANDS = (
+    "inspect log.csv",
+    f"fit {DATA} --project p.h5 --model d-mksom",
+    "simulate p.h5 log.csv --to out.csv",
+    f"fit {DATA} --project p.h5",
+    "list p.h5",
+    f"study repeats {DATA} --repeats 10",
+    "tune p.h5",
+    "export p.h5 --format c --to code",
+    "report p.h5 --to report.html",
+)
+# A child inherits its parent's peak, so a small process in between starts and measures it.
+METER = """
+import resource, subprocess, sys, time
+started = time.perf_counter()
+subprocess.run(sys.argv[1:], check=True, capture_output=True)
+print(time.perf_counter() - started, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / 1000)
+"""
+
+
+def measure(rows):
+    with tempfile.TemporaryDirectory() as folder:
+        write_long_log(Path(folder) / "log.csv", rows)
+        for line in COMMANDS:
+            command = [sys.executable, "-c", METER, sys.executable, ROOT / "main.py", *line.split()]
+            seconds, megabytes = subprocess.check_output(command, cwd=folder).split()
+            yield float(seconds), round(float(megabytes))
+
+
+def run():
+    show("Command", "4000 rows [s]", "1,000,000 rows [s]", "Peak [MB]")
+    list(measure(500))  # fills the kernels' cache
+    for line, small, large in zip(COMMANDS, measure(4000), measure(1_000_000), strict=True):
+        show(line.replace(DATA, "").replace(" --project p.h5", ""), small[0], *large)

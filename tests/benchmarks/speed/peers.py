@@ -1,0 +1,166 @@
+"""The engine and the storage, beside other libraries doing the same work."""
+
+import contextlib
+import hashlib
+import io
+import os
+import tempfile
+import warnings
+from pathlib import Path
+
+import h5py
+import numpy as np
+import pandas as pd
+from minisom import MiniSom
+from numbasom import SOM
+from sklearn.metrics import pairwise_distances_argmin
+from sklearn.neural_network import MLPRegressor
+
+from engine.data.regression import build_regression
+from engine.data.scaling import learn_scaling
+from engine.methods import METHODS
+from engine.progress import silent
+from engine.quantizers.nearest import nearest
+from engine.quantizers.training import QuantizerOptions, quantize
+from engine.recipe import Recipe
+from engine.studies.plans import plan_repeats
+from engine.studies.running import run_study
+from projects.document import Project
+from projects.importers import read_log
+from projects.operations import train_model
+from projects.storage import load_project, save_project
+from tests.benchmarks.speed.timing import best_of, long_record, show, write_long_log
+from tests.samples import dataset_of, signals_of
+
+
+def regression(rows):
+    signals = signals_of(dataset_of(*long_record(round((rows + 6) / 0.75)).T))
+    terms = [(0, lag) for lag in (1, 2, 3)] + [(1, lag) for lag in range(1, 7)]
+    return build_regression(signals, learn_scaling(signals), 1, terms)
+
+
+def compare(work, peer, times, ours, theirs):
+    mine, other = best_of(times, ours, theirs)
+    show(work, mine * 1e3, peer, other * 1e3, other / mine)
+
+
+def maps(units, lattice, shape):
+    data = regression(2200)
+    rows, updates = np.column_stack([data.training.x, data.training.d]), 50 * len(data.training)
+
+    def ours():
+        quantize(data, QuantizerOptions(units, lattice=lattice, epochs=50), 0, silent)
+
+    def numbasom():
+        with contextlib.redirect_stdout(io.StringIO()):
+            SOM(som_size=shape).train(rows, updates)
+
+    work = f"SOM, {units} units, 2200 rows, 50 epochs"
+    compare(work, "numbasom", 7, ours, numbasom)
+    if units == 30:
+        compare(work, "MiniSom", 3, ours, lambda: MiniSom(*shape, 10).train(rows, updates, True))
+
+
+def assignment(rows, units, width):
+    x, centres = np.random.default_rng(0).normal(size=(2, rows, width))
+    centres, seen = centres[:units], np.arange(width)
+    work = f"Assign {rows:,} rows of {width} to {units}"
+    compare(
+        work,
+        "scikit-learn",
+        5,
+        lambda: nearest(x, centres, seen),
+        lambda: pairwise_distances_argmin(x, centres),
+    )
+
+
+def network(rows):
+    """Ours stops as soon as it reaches the validation error that the peer ends with."""
+    data, mlp = regression(rows), METHODS["mlp"]
+    peer = MLPRegressor(
+        hidden_layer_sizes=20, activation="tanh", max_iter=2000, early_stopping=True, random_state=0
+    )
+    peer.fit(data.training.x, data.training.d)
+    goal = (
+        np.mean((peer.predict(data.validation.x) - data.validation.d) ** 2)
+        / data.validation.d.var()
+    )
+    curve = mlp.fit(data, mlp.options(), 0, silent).curves["Validation NMSE"]
+    options = mlp.options(epochs=int(np.flatnonzero(curve <= goal)[0]) + 1)
+    work = f"MLP to validation NMSE {goal:.2g}, {rows:,} rows"
+    compare(
+        work,
+        "MLPRegressor",
+        3,
+        lambda: mlp.fit(data, options, 0, silent),
+        lambda: peer.fit(data.training.x, data.training.d),
+    )
+
+
+def free_run():
+    from sysidentpy.basis_function import Polynomial
+    from sysidentpy.model_structure_selection import FROLS
+
+    learning, fresh = long_record(4000), long_record(20_000, seed=1)
+    model = train_model(dataset_of(*learning.T), Recipe()).model
+    peer = FROLS(xlag=4, ylag=4, order_selection=False, n_terms=20, basis_function=Polynomial(3))
+    peer.fit(X=learning[:, :1], y=learning[:, 1:])
+    runs = lambda: model.simulate(fresh, 4), lambda: peer.predict(X=fresh[:, :1], y=fresh[:4, 1:])
+    errors = [np.sqrt(np.mean((own() - fresh[:, 1:])[50:] ** 2)) for own in runs]
+    compare(
+        "Free run, 20,000 samples (RMSE {:.3f} against {:.3f})".format(*errors),
+        "SysIdentPy",
+        3,
+        *runs,
+    )
+
+
+def study(rows):
+    dataset = dataset_of(*long_record(rows).T)
+    plan = plan_repeats(Recipe("d-mksom", {}, (1, 2, 3), tuple(range(1, 7))), 100, 1)
+    runs = (lambda n=threads: run_study(dataset, plan, threads=n) for threads in (2, 1))
+    compare(f"100-run study on two cores, {rows:,} rows", "one core", 2, *runs)
+
+
+def files(folder, rows, channels):
+    log = write_long_log(folder / "log.csv", rows, channels)
+    size = f"{rows:,} rows of {channels}"
+    compare(f"Import {size}", "pandas.read_csv", 3, lambda: read_log(log), lambda: pd.read_csv(log))
+    values = long_record(rows, channels)
+    project = Project().added(dataset_of(values[:, :1], values[:, 1:]))
+    arrays = {"time": project.datasets[0].runs[0].time, "values": values}
+    ours, raw = folder / "ours.h5", folder / "raw.h5"
+
+    def save_raw():
+        with h5py.File(raw, "w", libver=("v108", "v108")) as file:
+            for name, array in arrays.items():
+                chunk = (min(len(array), 2**20 // array[0].nbytes), *array.shape[1:])
+                file.create_dataset(name, data=array, chunks=chunk, fletcher32=True)
+                file.attrs[name] = hashlib.sha256(array).hexdigest()
+        with raw.open("r+b") as written:
+            os.fsync(written.fileno())
+
+    def open_raw():
+        with h5py.File(raw) as file:
+            assert all(hashlib.sha256(file[n][:]).hexdigest() == file.attrs[n] for n in arrays)
+
+    compare(
+        f"Save {size}", "h5py", 5, lambda: save_project(project, ours, overwrite=True), save_raw
+    )
+    compare(f"Open {size}", "h5py", 5, lambda: load_project(ours), open_raw)
+
+
+def run():
+    warnings.simplefilter("ignore")
+    show("Work", "LocalID [ms]", "Beside", "That [ms]", "Times faster")
+    for size in ((30, "chain", (1, 30)), (100, "grid", (10, 10)), (400, "grid", (20, 20))):
+        maps(*size)
+    for size in ((2200, 30, 9), (1_000_000, 30, 9), (200_000, 400, 9)):
+        assignment(*size)
+    for rows in (3000, 30_000):
+        network(rows)
+        study(rows)
+    free_run()
+    with tempfile.TemporaryDirectory() as folder:
+        for size in ((4000, 2), (1_000_000, 8)):
+            files(Path(folder), *size)
