@@ -45,10 +45,10 @@ class Declaration:
         except ValueError:
             number = math.nan
         if not self.low <= number <= self.high or (whole and not float(number).is_integer()):
+            least = self.low + (self.automatic and whole)
             raise Problem(
                 f"Option '{key}' must be {'auto or ' if self.automatic else ''}a "
-                f"{'whole ' if whole else ''}number from {self.low + (self.automatic and whole):g} to "
-                f"{self.high:g}, not '{given}'."
+                f"{'whole ' if whole else ''}number from {least:g} to {self.high:g}, not '{given}'."
             )
         return int(number) if whole else number
 

@@ -118,7 +118,7 @@ def simulate_log(
     run, starts = replay_log(saved.model, saved.pipeline, clock, values, horizon, initial, report)
     notes = {
         f"The log has no times; its rows are taken to be {step:g} s apart.": log.time is None,
-        f"The log, with a usual step of {usual_step(clock):g} s, was resampled to the model's {step:g} s.": not is_even(
+        f"The log's steps of {usual_step(clock):g} s were resampled to the model's {step:g} s.": not is_even(
             clock, step
         ),
         "Inputs were held across their empty cells.": np.isnan(

@@ -50,7 +50,7 @@ def headline(saved: SavedModel, index: int = 0) -> str:
 def cautions(saved: SavedModel) -> list[str]:
     """What the scores alone do not say."""
     applying = {
-        "The validation data is missing or too short to score, so the model is not validated.": not any(
+        "No validation data is long enough to score: the model is unchecked.": not any(
             score.use == "validation" for score in saved.scores
         ),
         "The model diverges in a free run. Try fewer lags or regions, Refine, or Identify.": any(

@@ -66,7 +66,7 @@ def rows_left(records: Sequence[Record], span: int) -> int:
 def lag_table(records: Sequence[Record], terms: Sequence[Term]) -> Array:
     """(rows, terms), for every measured sample whose lags lie inside its record."""
     back, ahead = reach(terms)
-    tables = [np.empty((0, len(terms)))]
+    tables: list[Array] = [np.empty((0, len(terms)))]
     for record in records:
         if len(record.values) > back + ahead:
             rows = slice(back, len(record.values) - ahead)

@@ -89,7 +89,7 @@ class _Training:
         self.hidden = hidden.reshape(count, neurons, self.width)
         self.experts = np.zeros((count, len(self.free)))
         self.variance = options.variance or float(self.sample.d.var())
-        self.sums = np.zeros((self.experts.size + 1,) * 2)
+        self.sums: Array = np.zeros((self.experts.size + 1,) * 2)
         self.covariance = np.empty((0, 0))
 
     def _random_planes(self, count: int, sees: Mask) -> Array:

@@ -21,7 +21,8 @@ class AffineOptions(MethodOptions):
     intercept: bool = option(
         True,
         "Intercept",
-        "Give each linear model a constant term. Without one it passes through the scaling's centre.",
+        "Give each linear model a constant term. Without it, the model is zero at the scaling's "
+        "centre, not at the signals' zero.",
         advanced=True,
     )
 

@@ -68,7 +68,8 @@ def run_study(dataset: DataSet, plan: Plan, report: Report = silent, threads: in
             model = fitters[arm](plan.arms[arm].recipe.seed + repeat, told)
         except Problem as problem:
             return problem
-        seconds, errors, residuals = time.perf_counter() - started, {}, np.empty(0)
+        seconds, errors = time.perf_counter() - started, {}
+        residuals: Array = np.empty(0)
         for use, own in stretches.items():
             response = respond(model, pipeline, dataset, use, plan.horizon, told, own)
             if response and response.scores:

@@ -139,7 +139,8 @@ def _test(
     title, symbol, *_ = _KINDS[kind]
     applies = bool(len(residual) >= FEWEST_SAMPLES and residual.any() and other.any())
     band, judged = 1.96 / max(len(residual), 1) ** 0.5, lags >= 1
-    values, chance = np.zeros(len(lags)), 1.0
+    values: Array = np.zeros(len(lags))
+    chance = 1.0
     if applies:
         gap = int(np.abs(lags).max())
         values = correlate(

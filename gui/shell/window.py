@@ -89,9 +89,12 @@ class MainWindow(QMainWindow):
         """While the user reads the start page, get the pages and the kernels ready."""
         from engine.warm_up import warm_up
 
-        for index, title in enumerate(_TITLES):
-            QTimer.singleShot(60 * index, self, lambda title=title: self.page(title))
-        self.job_bar.announce(self.session.jobs.start("", warm_up, lambda _: None, self.banner.say))
+        if title := next((own for own in _TITLES if own not in self._pages), ""):
+            self.page(title)
+            QTimer.singleShot(30, self, self.warm_up)
+        else:
+            job = self.session.jobs.start("", warm_up, lambda _: None, self.banner.say)
+            self.job_bar.announce(job)
 
     def closeEvent(self, event: QCloseEvent) -> None:
         if not self._may_close:

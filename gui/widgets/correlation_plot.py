@@ -8,7 +8,7 @@ from gui.widgets.plot import Plot
 
 
 def draw_test(plot: Plot, test: CorrelationTest, colour: str, row_name: str | None = None) -> None:
-    """Lags where correlation is expected, and so not judged, are grey. A `row_name` makes it terse."""
+    """Lags that are not judged are grey. A `row_name` makes it one of a terse row."""
     outcome = "n/a" if not test.applies else "✓" if test.passed else "✗ fails"
     if row_name is None:
         plot.begin("Lag", test.symbol, f"{test.title}  {outcome}")

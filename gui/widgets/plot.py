@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import pyqtgraph as pg
 from numpy.typing import ArrayLike
-from PySide6.QtCore import QBuffer, QEvent, QPointF, Qt
+from PySide6.QtCore import QBuffer, QEvent, QPointF, Qt, QTimer, Signal
 from PySide6.QtGui import QGuiApplication, QKeyEvent, QKeySequence, QPainter
 from PySide6.QtSvg import QSvgGenerator
 from PySide6.QtWidgets import QGridLayout, QLabel, QWidget
@@ -27,6 +27,7 @@ _TIP = (
     "Home to see all. Right-click to copy or save.</p>"
 )
 _AXIS_WIDTH = 58
+_RESERVE_PAUSE_MS = 150
 
 
 class Plot(pg.PlotWidget):
@@ -255,19 +256,22 @@ class Plot(pg.PlotWidget):
 class PlotGrid(QWidget):
     """As many plots as there is something to show in. They are kept and reused."""
 
-    def __init__(self, time_axis: bool = False) -> None:
+    swept = Signal(float, float, bool)  # as its plots' `SweepingBox` signals
+    clicked_at = Signal(float)
+
+    def __init__(self, time_axis: bool = False, reserve: int = 0) -> None:
+        """`reserve` plots are made ahead, one by one, since making many at once stalls the window."""
         super().__init__()
         self._time_axis, self._grid = time_axis, QGridLayout(self)
         self._grid.setContentsMargins(0, 0, 0, 0)
         self._grid.setSpacing(0 if time_axis else 4)
         self.plots: list[Plot] = []
         self._shape = (0, 0)
+        self._reserve(reserve)
 
     def arrange(self, count: int, columns: int = 1, heights: Sequence[int] = ()) -> list[Plot]:
         while len(self.plots) < count:
-            self.plots.append(plot := Plot(self._time_axis))
-            if self._time_axis:
-                plot.box.sigXRangeChanged.connect(self._follow)
+            self._add_plot()
         if (count, columns) != self._shape:
             self._shape = count, columns
             for index, plot in enumerate(self.plots):
@@ -279,6 +283,24 @@ class PlotGrid(QWidget):
         for place in range(self._grid.columnCount()):
             self._grid.setColumnStretch(place, int(place < min(columns, count)))
         return self.plots[:count]
+
+    def _add_plot(self) -> None:
+        self.plots.append(plot := Plot(self._time_axis))
+        plot.setParent(self)
+        plot.hide()
+        plot.ensurePolished()
+        plot.box.swept.connect(self.swept)
+        plot.box.clicked_at.connect(self.clicked_at)
+        if self._time_axis:
+            plot.box.sigXRangeChanged.connect(self._follow)
+
+    def _reserve(self, count: int) -> None:
+        def add_one() -> None:
+            if len(self.plots) < count:
+                self._add_plot()
+                self._reserve(count)
+
+        QTimer.singleShot(_RESERVE_PAUSE_MS, self, add_one)
 
     def _follow(self, leader: SweepingBox, span: tuple[float, float]) -> None:
         """Time axes move together."""

@@ -226,8 +226,7 @@ def test_without_a_display_it_points_to_the_commands():
     ],
 )
 def test_measured_records_go_from_import_to_a_model(shared, arguments):
-    run(
-        f"fit {shlex.quote(str(shared / 'originals'))}/{arguments} --project p.h5 --set effort=quick"
-    )
+    originals = shlex.quote(str(shared / "originals"))
+    run(f"fit {originals}/{arguments} --project p.h5 --set effort=quick")
     scores = load_project(Path("p.h5"))[0].models[0].scores
     assert all(score.fit > 30 for score in scores if score.use == "training")

@@ -47,7 +47,7 @@ class ComparePage(Page):
         self._listed: object = None
         self.entries: list[_Entry] = []
         self.table = TableView("Each model's scores on its own data.")
-        self.overlay, self.tests = PlotGrid(time_axis=True), PlotGrid()
+        self.overlay, self.tests = PlotGrid(True, 2), PlotGrid(reserve=15)
         self.measure = Choice("The figure in the table", ((name, name) for name in _MEASURES))
         self.model, self.channel = ModelChoice(session), Choice("The estimated channel")
         self.use = Choice("The rows to compare on")

@@ -16,7 +16,7 @@ _MOST_CURVES = 8
 class AdviceView(QWidget):
     def __init__(self, jobs: Jobs) -> None:
         super().__init__()
-        self.text, self.grid = QPlainTextEdit(readOnly=True), PlotGrid()
+        self.text, self.grid = QPlainTextEdit(readOnly=True), PlotGrid(reserve=4)
         self.text.setToolTip("Findings and suggestions, from the training data")
         self._query = Query(jobs, self._failed)
         layout = QVBoxLayout(self)

@@ -25,7 +25,7 @@ _MOST_HANDLES = 24
 class SignalsView(QWidget):
     def __init__(self, jobs: Jobs, edit: Edit, failed: Callable[[str], None]) -> None:
         super().__init__()
-        self._edit, self._query, self.grid = edit, Query(jobs, failed), PlotGrid(time_axis=True)
+        self._edit, self._query, self.grid = edit, Query(jobs, failed), PlotGrid(True, MOST_PLOTS)
         self._envelopes: dict[int, Envelope] = {}
         self._source: object = None
         self._drawn: object = None
@@ -47,6 +47,7 @@ class SignalsView(QWidget):
         layout = QVBoxLayout(self)
         layout.addWidget(row(*self.tools.values(), None, self._hint))
         layout.addWidget(self.grid, 1)
+        self.grid.swept.connect(self._swept)
 
     def show_run(self, dataset: DataSet, index: int, picked: list[int]) -> None:
         run = dataset.runs[index]
@@ -88,10 +89,8 @@ class SignalsView(QWidget):
             dataset.runs[index],
             index,
         )
-        run, new = self._run, len(self.grid.plots)
+        run = self._run
         plots = self.grid.arrange(len(columns))
-        for plot in self.grid.plots[new:]:
-            plot.box.swept.connect(self._swept)
         self._sweeps, self.handles = [], []
         self._hint.setText("Drag a dashed line to move a split")
         for use in USES:

@@ -82,8 +82,8 @@ class StepPanel(QWidget):
 
     def _change(self, form: OptionForm[Any]) -> None:
         at = self.list.currentRow()
-        options: Any = form.options()
-        if type(options) is not type(self._shown[at]):
+        options = form.options()
+        if form is not self.forms[type(self._shown[at])]:
             return  # a form that lost the focus because another step was selected
         if at:
             self._set("edit step", [*self._steps[: at - 1], options, *self._steps[at:]], at)

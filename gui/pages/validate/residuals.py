@@ -15,7 +15,7 @@ from gui.widgets.plot import PlotGrid
 class ResidualsView(QWidget):
     def __init__(self) -> None:
         super().__init__()
-        self.verdict, self.shape, self.tests = Notice(), PlotGrid(), PlotGrid()
+        self.verdict, self.shape, self.tests = Notice(), PlotGrid(reserve=3), PlotGrid(reserve=4)
         self.input = Choice("The input that the residuals are tested against")
         self._picker = Form(("Against", self.input))
         layout = QVBoxLayout(self)

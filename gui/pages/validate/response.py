@@ -57,13 +57,12 @@ class ResponseView(QWidget):
         self._found: Assessment | None = None
         self._extent: object = None
         self.highlights: list[Any] = []
-        self.grid, self.note = PlotGrid(time_axis=True), label(role="muted")
+        self.grid, self.note = PlotGrid(True, 4), label(role="muted")
         self.region_table = TableView(
             "Select a region to see when it is active, or click the plot."
         )
         self.region_table.row_chosen.connect(self._highlight)
-        for plot in self.grid.arrange(3 + _MOST_DRIVERS):
-            plot.box.clicked_at.connect(self._pick)
+        self.grid.clicked_at.connect(self._pick)
         layout = QVBoxLayout(self)
         layout.addWidget(self.grid, 1)
         layout.addWidget(self.note)

@@ -13,7 +13,7 @@ from engine.options import Options
 from engine.preparation.pipeline import learn_pipeline, resampling_notes
 from engine.progress import Report
 from engine.studies.summary import study_table, study_verdict
-from engine.tables import Table
+from engine.tables import Cell, Table
 from engine.training import method_options, method_title
 from engine.validation.assessment import assess
 from engine.validation.readout import equation, parameter_tables
@@ -58,7 +58,9 @@ def blocks_of(item: Item, project: Project, report: Report) -> list[Block]:
 def _dataset(dataset: DataSet, report: Report) -> Iterator[Block]:
     channels = tuple((c.name, c.unit, c.role) for c in dataset.channels)
     yield Table("Channels", ("Name", "Unit", "Role"), channels)
-    runs = tuple((r.name, r.origin.file, *map(r.rows_for, USES)) for r in dataset.runs)
+    runs: tuple[tuple[Cell, ...], ...] = tuple(
+        (r.name, r.origin.file, *map(r.rows_for, USES)) for r in dataset.runs
+    )
     yield Table("Runs", ("Name", "File", *(f"Rows, {use}" for use in USES)), runs)
     yield " ".join(dict.fromkeys(note for run in dataset.runs for note in run.notes))
     yield figures.signals(dataset)
@@ -82,7 +84,7 @@ def _model(saved: SavedModel, project: Project, report: Report) -> Iterator[Bloc
     yield score_table(saved)
     yield from _commands(repeat.model_commands(saved))
     uses: tuple[Use, ...] = ("test", "validation", "training")
-    use = next((own for own in uses if any(s.use == own for s in saved.scores)), "training")
+    use: Use = next((own for own in uses if any(s.use == own for s in saved.scores)), "training")
     signals = saved.pipeline.signals(saved.dataset, report)
     for index, predictor in enumerate(model.predictors):
         channel, data = saved.channels[predictor.target], saved.dataset

@@ -6,6 +6,7 @@ import sys
 import tempfile
 import time
 from functools import partial
+from itertools import pairwise
 from pathlib import Path
 
 from PySide6.QtCore import Qt, QTimer
@@ -55,7 +56,7 @@ class Heartbeat:
         action()
         pause(0.05)
         beats = [*self.beats, time.perf_counter()]
-        stall = max(b - a for a, b in zip(beats, beats[1:], strict=False))
+        stall = max(b - a for a, b in pairwise(beats))
         show(name, beats[-1] - beats[0] - 0.05, round(stall * 1e3))
 
 
@@ -145,7 +146,7 @@ def run():
         window = MainWindow()
         window.resize(1366, 768)
         window.show()
-        Heartbeat().during("Warm-up", lambda: (window.warm_up(), pause(1), settle(window)))
+        Heartbeat().during("Warm-up", lambda: (window.warm_up(), pause(4), settle(window)))
         for size in ((4000, 2), (1_000_000, 8), (10_000_000, 2)):
             whole_day(window, Path(folder), *size)
         window.session.jobs.close()
