@@ -37,7 +37,10 @@ def scheduled_gains(
             )
         gains.append(found)
     # Where interpolated gains are too bold, the rows on either side must suit that plant as well.
-    peaks, guarded = _peaks(sites, rows, gains, goal), {row: [sites[row].plant] for row in rows}
+    peaks, guarded = (
+        _peaks(sites, rows, gains, goal, tick),
+        {row: [sites[row].plant] for row in rows},
+    )
     for index in range(len(rows) - 1):
         worst = max(range(rows[index], rows[index + 1]), key=peaks.__getitem__)
         if peaks[worst] > _SLACK * goal.tuning.peak:
@@ -54,23 +57,25 @@ def fixed_gains(
     """Tuned at evenly spaced outputs, and then also wherever it turns out to be too bold."""
     chosen = spread_rows(sites, 9, [1, math.inf])
     while gains := best_gains([sites[index].plant for index in chosen], goal, tick):
-        peaks = _peaks(sites, rows, [gains] * len(rows), goal)
+        peaks = _peaks(sites, rows, [gains] * len(rows), goal, tick)
         if max(peaks) <= 1.005 * goal.tuning.peak or np.argmax(peaks) in chosen:
             return _schedule(sites, rows, [gains] * len(rows), goal, tick)
         chosen.append(int(np.argmax(peaks)))
     return None
 
 
-def _peaks(sites: list[Site], rows: list[int], gains: list[Gains], goal: Goal) -> list[float]:
+def _peaks(
+    sites: list[Site], rows: list[int], gains: list[Gains], goal: Goal, tick: Callable[[], None]
+) -> list[float]:
     """The peak sensitivity at every site, under interpolated gains."""
     outputs = [sites[row].output for row in rows]
     columns = np.array([(each.kp, each.ti, each.td) for each in gains]).T
-    return [
-        Loops([site.plant], goal.tuning.derivative_filter).peak(
-            Gains(*(float(np.interp(site.output, outputs, column)) for column in columns))
-        )
-        for site in sites
-    ]
+    peaks = []
+    for site in sites:
+        tick()
+        own = Gains(*(float(np.interp(site.output, outputs, column)) for column in columns))
+        peaks.append(Loops([site.plant], goal.tuning.derivative_filter).peak(own))
+    return peaks
 
 
 def _schedule(
@@ -84,4 +89,4 @@ def _schedule(
         weighted = replace(own, weight=1.0) if goal.tuning.feed_forward == "inverse" else own
         found = margins(site.plant, own, goal.tuning.derivative_filter)
         points.append(SchedulePoint(site.output, site.input, weighted, found))
-    return Schedule(tuple(points), max(_peaks(sites, rows, gains, goal)))
+    return Schedule(tuple(points), max(_peaks(sites, rows, gains, goal, tick)))

@@ -12,7 +12,7 @@ from engine.control.optimum import Goal
 from engine.control.options import Tuning
 from engine.control.scheduling import fixed_gains, scheduled_gains
 from engine.control.sites import find_sites, spread_rows
-from engine.control.trial import TrialOptions, try_on_model
+from engine.control.trial import MOST_HOLD, TrialOptions, try_on_model
 from engine.data.signals import Signals
 from engine.dynamics.curve import static_curve
 from engine.dynamics.pair import Pair
@@ -107,7 +107,10 @@ def _calmed(
                 raise
             break
         trial = try_on_model(controller, model, TrialOptions(), part(share, 0.8, 1))
-        if trial.settled and trial.scheduled.scores.overshoot <= _MOST_OVERSHOOT:
+        too_slow_to_tell = trial.scenario.hold == MOST_HOLD
+        if (
+            trial.settled or too_slow_to_tell
+        ) and trial.scheduled.scores.overshoot <= _MOST_OVERSHOOT:
             return controller, speed
         tried.append((trial.scheduled.scores.error, controller, speed))
         reached = median(point.margins.response_time for point in controller.schedule.points)

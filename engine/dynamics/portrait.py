@@ -59,7 +59,10 @@ def portray(
     lines, flags = np.full((3, count), np.nan), np.zeros((2, count), bool)
     responses: list[Responses | None] = [None] * count
     # One time axis and one frequency axis for all points, so that moving between them shows.
-    spans = [p.transfer.settling_samples for p in curve.found if p.transfer.stable]
+    spans = []
+    for each in curve.found:
+        report(Progress("Finding poles", 0.7))
+        spans += [each.transfer.settling_samples] if each.transfer.stable else []
     samples = int(np.quantile(spans, 0.9)) if spans else 0
     for index, point in enumerate(curve.points):
         report(Progress("Responses", 0.7 + 0.3 * index / count))
