@@ -12,7 +12,7 @@ from engine.progress import Progress, Report
 
 T = TypeVar("T")
 _POLL_MS = 15
-_VIEW_SECONDS = 0.15
+_VIEW_SECONDS = 0.2
 
 
 class Job(Generic[T]):
@@ -32,6 +32,7 @@ class Job(Generic[T]):
         self._work, self._done, self._failed, self._live = work, done, failed, live
         self._outcome: Callable[[], object] | None = None
         self._view: object = None
+        self._view_costs = (0.0, 0.0)
         self._next_view = self.started + _VIEW_SECONDS
         self.thread = threading.Thread(target=self._run, name="localid-job")
 
@@ -66,8 +67,9 @@ class Job(Generic[T]):
         self.stage, self.fraction = progress.stage, progress.fraction
         if self._live and progress.view and (began := time.monotonic()) >= self._next_view:
             view = progress.view()
-            # Watching may cost the training a few percent, however dear one picture is.
-            self._next_view = began + max(_VIEW_SECONDS, 25 * (time.monotonic() - began))
+            # Watching may cost a few percent. A single slow picture is just a kernel loading.
+            self._view_costs = self._view_costs[1], time.monotonic() - began
+            self._next_view = began + max(_VIEW_SECONDS, 25 * min(self._view_costs))
             self._view = view
 
     def _run(self) -> None:

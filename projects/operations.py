@@ -16,6 +16,7 @@ from engine.data.log import Log
 from engine.data.structure import parse_terms
 from engine.dynamics.pair import Pair
 from engine.errors import Problem, Stopped
+from engine.model import Model
 from engine.preparation.clock import is_even, usual_step
 from engine.preparation.pipeline import Pipeline, learn_pipeline
 from engine.progress import Report, part, silent
@@ -67,14 +68,12 @@ def tune_controller(
     saved: SavedModel,
     pair: Pair,
     tuning: Tuning,
-    inverse: SavedModel | None,
+    inverse: Model | None,
     report: Report = silent,
 ) -> SavedController:
     signals = saved.pipeline.signals(saved.dataset, part(report, 0, 0))
-    controller = tune(
-        saved.model, pair, tuning, signals, inverse.model if inverse else None, report
-    )
-    return SavedController(f"{tuning.form.upper()} on {saved.name}", saved, controller)
+    controller = tune(saved.model, pair, tuning, signals, inverse, report)
+    return SavedController(f"{tuning.form.upper()} for {saved.name}", saved, controller)
 
 
 def run_studies(
@@ -116,11 +115,10 @@ def simulate_log(
     values, step = pick_columns(log.values, sources), saved.pipeline.resample.sample_time
     clock = np.arange(len(values)) * step if log.time is None else log.time
     run, starts = replay_log(saved.model, saved.pipeline, clock, values, horizon, initial, report)
+    own = usual_step(clock)
     notes = {
         f"The log has no times; its rows are taken to be {step:g} s apart.": log.time is None,
-        f"The log's steps of {usual_step(clock):g} s were resampled to the model's {step:g} s.": not is_even(
-            clock, step
-        ),
+        f"Steps of {own:g} s were resampled to the model's {step:g} s.": not is_even(clock, step),
         "Inputs were held across their empty cells.": np.isnan(
             values[:, saved.model.drivers]
         ).any(),

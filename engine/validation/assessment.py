@@ -1,7 +1,7 @@
 """Everything that judges one estimated channel on one use of a data set."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from statistics import NormalDist
 
 import numpy as np
@@ -21,6 +21,9 @@ from engine.validation.correlation import ResidualReport, residual_tests
 from engine.validation.replay import FREE_RUN
 from engine.validation.response import Response, respond
 from engine.validation.scores import Score
+
+_INPUT_LEFT = "Some effect of the input is left in them, though: try more effort or more regions."
+_NO_INPUT_LEFT = "No effect of the input is left in them."
 
 
 @dataclass(frozen=True, eq=False)
@@ -115,14 +118,26 @@ def correlation_tests(
 ) -> ResidualReport:
     """On one-step residuals at the model's own sample time."""
     inputs, target = list(columns(model.channels, "input")), model.targets[index]
-    residuals, drives = [], []
+    residuals, drives, free_run_squares = [], [], 0.0
     for record in records:
         rows = slice(max(model.memory, 1), max(len(record.values) - model.lead, 0))
         errors = record.values[:, target] - model.predict(record.values, 1, report)[:, index]
         residuals.append(np.nan_to_num(errors[rows]))
+        running_free = model.simulate(record.values, rows.start, report)[:, index]
+        free_run_squares += np.sum((record.values[:, target] - running_free)[rows] ** 2)
         drives.append(record.values[rows][:, inputs])
     names = [model.channels[column].name for column in inputs]
-    return residual_tests(residuals, drives, names, model.inverse, model.lead, report)
+    found = residual_tests(residuals, drives, names, model.inverse, model.lead, report)
+    if found.passed or not free_run_squares < sum(own @ own for own in residuals):
+        return found
+    # Stepping from noisy measurements is then worse than ignoring them, and more lags won't help.
+    verdict = (
+        "This model runs free more accurately than it predicts one step, because each step starts "
+        "from noisy measurements. That noise alone makes the residuals fail tests against their "
+        "own past, and does not harm a simulation. "
+    )
+    missed = any(not test.passed for test in found.tests[1::4] + found.tests[2::4])
+    return replace(found, verdict=verdict + (_INPUT_LEFT if missed else _NO_INPUT_LEFT))
 
 
 def distribution(residuals: Array) -> Distribution | None:

@@ -61,6 +61,7 @@ class ImportDialog(QDialog):
         self.table, self.plot = TableView("The first rows, as read.", 9), Plot(time_axis=True)
         self.channel, self._bar = Choice("The channel to plot"), QProgressBar(textVisible=False)
         self.accept_button = button("Import", "Add to the project", self.accept, role="primary")
+        self._shown_settings = ImportSettings()
         self._drawing = Query(jobs, self.notice.complain)
         self._lay_out()
         self.file.chosen.connect(self._show)
@@ -134,8 +135,6 @@ class ImportDialog(QDialog):
     def _guess_again(self) -> None:
         self._current.settings = ImportSettings()
         self._read(self._current)
-
-    _shown_settings = ImportSettings()
 
     def _show(self) -> None:
         ready = all(source.log for source in self._sources)

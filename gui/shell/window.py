@@ -105,6 +105,7 @@ class MainWindow(QMainWindow):
         settings = preferences()
         settings.setValue("geometry", self.saveGeometry())
         settings.setValue("splitter", self._splitter.saveState())
+        self.hide()  # a job may take a moment to end
         self.session.jobs.close()
         self.files.recovery.close()
 

@@ -25,7 +25,7 @@ Tone = Literal["info", "good", "warning", "error"]
 
 def label(text: str = "", role: str = "") -> QLabel:
     """`role` is "heading", "muted", "title" or "empty"."""
-    made = QLabel(text, textFormat=Qt.TextFormat.PlainText, wordWrap=True)
+    made = QLabel(text, textFormat=Qt.TextFormat.PlainText, wordWrap=True, indent=0)
     made.setProperty("role", role)
     return made
 
@@ -134,7 +134,8 @@ class Choice(QComboBox):
 
 class Count(QSpinBox):
     def __init__(self, tip: str, low: int, high: int, value: int = 0) -> None:
-        super().__init__(keyboardTracking=False)
+        super().__init__()
+        self.setKeyboardTracking(False)
         self.setToolTip(tip)
         self.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
         self.setRange(low, min(high, 2**31 - 1))
@@ -173,7 +174,9 @@ class Fold(QWidget):
 
     def __init__(self, title: str, tip: str, content: QWidget) -> None:
         super().__init__()
-        self.toggle = QToolButton(text=title, checkable=True)
+        self.toggle = QToolButton()
+        self.toggle.setText(title)
+        self.toggle.setCheckable(True)
         self.toggle.setToolTip(tip)
         self.toggle.setProperty("role", "fold")
         self.toggle.setToolButtonStyle(Qt.ToolButtonStyle.ToolButtonTextBesideIcon)

@@ -12,6 +12,10 @@ from engine.options import Declaration, Options, Value
 from gui.widgets.controls import Choice, Count, Fold, Form, Notice, line_edit
 
 T = TypeVar("T", bound=Options)
+_SPELLINGS = {
+    name: name.upper() for name in ("som", "wta", "fscl", "fcl", "mop", "em", "pi", "pid", "prbs")
+}
+_SPELLINGS |= {"kmeans": "K-means", "lm": "Levenberg-Marquardt"}
 
 
 class OptionForm(QWidget, Generic[T]):
@@ -73,7 +77,7 @@ class OptionForm(QWidget, Generic[T]):
             return box
         if declared.choices or listed:
             names = declared.choices or (str(declared.default),)
-            choice = Choice("", ((name, name) for name in names))
+            choice = Choice("", ((_SPELLINGS.get(name, name), name) for name in names))
             choice.chosen.connect(self._edited)
             return choice
         if isinstance(declared.default, int):

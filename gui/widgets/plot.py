@@ -9,16 +9,16 @@ from typing import Any
 import numpy as np
 import pyqtgraph as pg
 from numpy.typing import ArrayLike
-from PySide6.QtCore import QBuffer, QEvent, QPointF, Qt, QTimer, Signal
+from PySide6.QtCore import QBuffer, QEvent, QPointF, Qt
 from PySide6.QtGui import QGuiApplication, QKeyEvent, QKeySequence, QPainter
 from PySide6.QtSvg import QSvgGenerator
-from PySide6.QtWidgets import QGridLayout, QLabel, QWidget
+from PySide6.QtWidgets import QLabel
 
 from engine.arrays import Array
 from engine.envelope import Envelope
 from gui import theme
 from gui.widgets.dialogs import save_from
-from gui.widgets.plot_items import Shading, SweepingBox, Trace
+from gui.widgets.plot_items import Axis, Shading, SweepingBox, Trace
 from projects.exporters.spreadsheet import write_series
 from projects.files import replacing
 
@@ -27,7 +27,6 @@ _TIP = (
     "Home to see all. Right-click to copy or save.</p>"
 )
 _AXIS_WIDTH = 58
-_RESERVE_PAUSE_MS = 150
 
 
 class Plot(pg.PlotWidget):
@@ -35,7 +34,8 @@ class Plot(pg.PlotWidget):
 
     def __init__(self, time_axis: bool = False) -> None:
         self.box = SweepingBox()
-        super().__init__(viewBox=self.box, enableMenu=False)
+        axes = {side: Axis(side) for side in ("bottom", "left")}
+        super().__init__(viewBox=self.box, axisItems=axes, enableMenu=False)
         self.series: dict[Any, tuple[str, Array, Array]] = {}  # what a CSV export holds
         self.titles = ("", "", "")
         self._logarithmic = (False, False)
@@ -43,7 +43,8 @@ class Plot(pg.PlotWidget):
         self._time_axis = time_axis
         if time_axis:  # a signal fills its plot, so the legend gets a line above it
             self._legend.setColumnCount(10)
-            self._legend.anchor((1, 1), (1, 0), (0, 6))
+            self._legend.setParentItem(self.plotItem)
+            self._legend.anchor((1, 0), (1, 0), (0, -3))
         self._readout = QLabel(self, textFormat=Qt.TextFormat.PlainText)
         self._readout.setProperty("role", "muted")
         self._readout.setAttribute(Qt.WidgetAttribute.WA_TransparentForMouseEvents)
@@ -74,13 +75,10 @@ class Plot(pg.PlotWidget):
         self.plotItem.titleLabel.setMinimumWidth(0)
         for side, text, log in (("bottom", x, log_x), ("left", y, log_y)):
             axis = self.plotItem.getAxis(side)
-            axis.enableAutoSIPrefix(False)
             axis.setPen(colours.border)
             axis.setTextPen(colours.muted)
             axis.setLabel(escape(text), color=colours.text)
             axis.setLogMode(log)
-            axis.setStyle(maxTickLevel=0, maxTextLevel=0)
-            axis.setTickDensity(1.5)
             axis.setZValue(-1000)  # the grid lies behind the data
             axis.setGrid(110)
 
@@ -251,62 +249,6 @@ class Plot(pg.PlotWidget):
             self.addAction(
                 f"Save as {kind}…", lambda n=name, k=kind: save_from(self, n, k, self.save)
             )
-
-
-class PlotGrid(QWidget):
-    """As many plots as there is something to show in. They are kept and reused."""
-
-    swept = Signal(float, float, bool)  # as its plots' `SweepingBox` signals
-    clicked_at = Signal(float)
-
-    def __init__(self, time_axis: bool = False, reserve: int = 0) -> None:
-        """`reserve` plots are made ahead, one by one, since making many at once stalls the window."""
-        super().__init__()
-        self._time_axis, self._grid = time_axis, QGridLayout(self)
-        self._grid.setContentsMargins(0, 0, 0, 0)
-        self._grid.setSpacing(0 if time_axis else 4)
-        self.plots: list[Plot] = []
-        self._shape = (0, 0)
-        self._reserve(reserve)
-
-    def arrange(self, count: int, columns: int = 1, heights: Sequence[int] = ()) -> list[Plot]:
-        while len(self.plots) < count:
-            self._add_plot()
-        if (count, columns) != self._shape:
-            self._shape = count, columns
-            for index, plot in enumerate(self.plots):
-                self._grid.addWidget(plot, *divmod(index, columns))
-                plot.setVisible(index < count)
-        for line in range(self._grid.rowCount()):
-            used = line * columns < count
-            self._grid.setRowStretch(line, (heights[line] if heights else 1) if used else 0)
-        for place in range(self._grid.columnCount()):
-            self._grid.setColumnStretch(place, int(place < min(columns, count)))
-        return self.plots[:count]
-
-    def _add_plot(self) -> None:
-        self.plots.append(plot := Plot(self._time_axis))
-        plot.setParent(self)
-        plot.hide()
-        plot.ensurePolished()
-        plot.box.swept.connect(self.swept)
-        plot.box.clicked_at.connect(self.clicked_at)
-        if self._time_axis:
-            plot.box.sigXRangeChanged.connect(self._follow)
-
-    def _reserve(self, count: int) -> None:
-        def add_one() -> None:
-            if len(self.plots) < count:
-                self._add_plot()
-                self._reserve(count)
-
-        QTimer.singleShot(_RESERVE_PAUSE_MS, self, add_one)
-
-    def _follow(self, leader: SweepingBox, span: tuple[float, float]) -> None:
-        """Time axes move together."""
-        for plot in self.plots[: self._shape[0]]:
-            if plot.box is not leader and tuple(plot.box.viewRange()[0]) != tuple(span):
-                plot.box.setXRange(*span, padding=0)
 
 
 def _pen(colour: str, width: float, dashed: bool) -> Any:

@@ -1,5 +1,6 @@
 """What pyqtgraph lacks: a curve for millions of samples, shaded intervals, and a dragging mode."""
 
+import math
 from typing import Any
 
 import pyqtgraph as pg
@@ -8,6 +9,32 @@ from PySide6.QtGui import QColor, QPainter
 
 from engine.arrays import Array
 from engine.envelope import Envelope
+
+
+class Axis(pg.AxisItem):
+    """On a logarithmic scale, only as many plainly written ticks as there is room for."""
+
+    def __init__(self, side: str) -> None:
+        super().__init__(side)
+        self.enableAutoSIPrefix(False)  # only here: a later call would rescale the ticks
+        self.setStyle(maxTickLevel=0, maxTextLevel=0)
+        self.setTickDensity(1.5)
+
+    def logTickValues(self, low: float, high: float, size: float, linear: Any) -> Any:
+        room = max(size / (45 if self.orientation == "bottom" else 22), 2)
+        low, high = max(low, -300), min(high, 300)
+        if high - low < 0.7:  # too little for decades: place the ticks as on a linear scale
+            step = (self.tickSpacing(10**low, 10**high, size) or [(1, 0)])[0][0]
+            counts = range(math.ceil(10**low / step), math.floor(10**high / step) + 1)
+            return [(None, [math.log10(count * step) for count in counts])]
+        leads = (
+            (1, 2, 5) if 3 * (high - low) <= room else (1, 3) if 2 * (high - low) <= room else (1,)
+        )
+        decades = range(math.floor(low), math.ceil(high), math.ceil((high - low) / room))
+        return [(None, [decade + math.log10(lead) for decade in decades for lead in leads])]
+
+    def logTickStrings(self, values: list[float], scale: float, spacing: Any) -> list[str]:
+        return [f"{10**value:.4g}" for value in values]
 
 
 class Trace(pg.PlotCurveItem):

@@ -20,7 +20,7 @@ from gui.pages.page import NO_MODEL, ModelChoice, Page, tabs
 from gui.session import Session
 from gui.widgets.controls import Choice, Form, label
 from gui.widgets.correlation_plot import draw_test, tests_for
-from gui.widgets.plot import PlotGrid
+from gui.widgets.plot_grid import PlotGrid
 from gui.widgets.table import TableView
 from projects.document import SavedModel
 from projects.operations import as_seen_by

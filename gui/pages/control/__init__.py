@@ -1,5 +1,7 @@
 """The Control page: tune a scheduled PID on a model, and see it beside the best fixed one."""
 
+from functools import partial
+
 from engine.control.inverse import inverts
 from engine.control.options import Tuning
 from engine.control.trial import TrialOptions, try_on_model
@@ -15,6 +17,7 @@ from gui.session import Session
 from gui.widgets.controls import Choice, Fold, Form, Notice, button, row
 from gui.widgets.option_form import OptionForm
 from projects.document import SavedController
+from projects.operations import tune_controller
 
 _NO_CONTROLLER = "Choose how fast and how robust the loop should be, and press Tune."
 
@@ -116,11 +119,6 @@ class ControlPage(Page):
             self.problem.complain(str(problem))
             return
 
-        def work(report: Report) -> SavedController:
-            signals = saved.pipeline.signals(saved.dataset, part(report, 0, 0))
-            controller = tune(saved.model, pair, tuning, signals, inverse, report)
-            return SavedController(f"{tuning.form.upper()} for {saved.name}", saved, controller)
-
         def ended(why: str = "") -> None:
             self.tune.setEnabled(True)
             self.problem.complain(why)
@@ -131,7 +129,9 @@ class ControlPage(Page):
 
         self.problem.say("")
         self.tune.setEnabled(False)
-        self.session.jobs.start("Tuning", work, done, ended)
+        self.session.jobs.start(
+            "Tuning", partial(tune_controller, saved, pair, tuning, inverse), done, ended
+        )
 
     def _simulate(self, saved: SavedController) -> None:
         try:

@@ -8,7 +8,8 @@ from engine.preparation.pipeline import learn_pipeline
 from engine.progress import Report
 from gui import theme
 from gui.jobs import Jobs, Query
-from gui.widgets.plot import Plot, PlotGrid
+from gui.widgets.plot import Plot
+from gui.widgets.plot_grid import PlotGrid
 
 _MOST_CURVES = 8
 

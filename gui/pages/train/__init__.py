@@ -3,6 +3,8 @@
 from collections.abc import Callable
 from functools import partial
 
+from PySide6.QtWidgets import QSizePolicy
+
 from engine.data.structure import split_terms
 from engine.errors import Problem
 from engine.live import LiveView, final_view
@@ -29,7 +31,7 @@ class TrainPage(Page):
     def __init__(self, session: Session) -> None:
         super().__init__(session)
         self._job: Job[SavedModel] | None = None
-        self._watched = False
+        self._watched = self._replay = False
         self._query = Query(session.jobs, self.notice.complain)
         self.plots, self.result, self.problem = LivePlots(), Notice(), Notice()
         self.form, self.channel = RecipeForm(session.jobs), Choice("The estimated channel shown")
@@ -54,12 +56,12 @@ class TrainPage(Page):
             column(self.refine_options, Form(("Gate sees", self.gate)), self.refine),
         )
         self._outcome = row(self.result, self.channel, self.validate)
-        self.result.setSizePolicy(self.plots.sizePolicy())
-        self._outcome.layout().setStretch(0, 1)  # type: ignore[union-attr]
+        self.result.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Preferred)
         self.canvas.addWidget(self._outcome)
         self.canvas.addWidget(self.plots, 1)
         self.add_settings(self.train, self.problem, self.form, self.refining)
         self.form.method_changed.connect(self._show_buttons)
+        self.channel.hide()
         self.channel.chosen.connect(self.refresh)
         session.jobs.changed.connect(self._show_buttons)
 
@@ -129,8 +131,6 @@ class TrainPage(Page):
         # A map that converged between two redraws is played back, so that it can be watched.
         self._replay = not self._watched
         self.session.add(saved)
-
-    _replay = False
 
     def _failed(self, cause: str) -> None:
         self.problem.say(cause or "Stopped. Nothing was added.", "error" if cause else "info")

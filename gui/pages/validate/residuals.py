@@ -9,7 +9,7 @@ from engine.validation.scores import horizon_label
 from gui import theme
 from gui.widgets.controls import Choice, Form, Notice
 from gui.widgets.correlation_plot import draw_test, tests_for
-from gui.widgets.plot import PlotGrid
+from gui.widgets.plot_grid import PlotGrid
 
 
 class ResidualsView(QWidget):

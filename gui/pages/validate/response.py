@@ -12,7 +12,7 @@ from engine.envelope import Envelope, intervals
 from engine.validation.assessment import Assessment
 from gui import theme
 from gui.widgets.controls import label
-from gui.widgets.plot import PlotGrid
+from gui.widgets.plot_grid import PlotGrid
 from gui.widgets.table import TableView
 from projects.document import SavedModel
 

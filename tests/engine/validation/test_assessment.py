@@ -60,6 +60,12 @@ def test_a_divergence_is_placed_in_time():
     )
 
 
+def test_measurement_noise_is_not_blamed_on_an_exact_simulation_model():
+    exact = train_model(dataset_of(*linear_plant()), ARX)
+    tests = judged(exact, dataset_of(*linear_plant(2000, noise=0.05))).tests
+    assert not tests.passed and tests.verdict.endswith("No effect of the input is left in them.")
+
+
 def test_missing_rows_are_named():
     with pytest.raises(Problem, match="no test range"):
         judged(train_model(dataset_of(*linear_plant()), ARX), use="test")

@@ -1,0 +1,67 @@
+"""Several plots in a grid or a stack."""
+
+from collections.abc import Sequence
+
+from PySide6.QtCore import QTimer, Signal
+from PySide6.QtWidgets import QGridLayout, QWidget
+
+from gui.widgets.plot import Plot
+from gui.widgets.plot_items import SweepingBox
+
+_RESERVE_PAUSE_MS = 150
+
+
+class PlotGrid(QWidget):
+    """As many plots as there is something to show in. They are kept and reused."""
+
+    swept = Signal(float, float, bool)  # as its plots' `SweepingBox` signals
+    clicked_at = Signal(float)
+
+    def __init__(self, time_axis: bool = False, reserve: int = 0) -> None:
+        """`reserve` plots are made ahead, one by one: many at once would stall the window."""
+        super().__init__()
+        self._time_axis, self._grid = time_axis, QGridLayout(self)
+        self._grid.setContentsMargins(0, 0, 0, 0)
+        self._grid.setSpacing(0 if time_axis else 4)
+        self.plots: list[Plot] = []
+        self._shape = (0, 0)
+        self._reserve(reserve)
+
+    def arrange(self, count: int, columns: int = 1, heights: Sequence[int] = ()) -> list[Plot]:
+        while len(self.plots) < count:
+            self._add_plot()
+        if (count, columns) != self._shape:
+            self._shape = count, columns
+            for index, plot in enumerate(self.plots):
+                self._grid.addWidget(plot, *divmod(index, columns))
+                plot.setVisible(index < count)
+        for line in range(self._grid.rowCount()):
+            used = line * columns < count
+            self._grid.setRowStretch(line, (heights[line] if heights else 1) if used else 0)
+        for place in range(self._grid.columnCount()):
+            self._grid.setColumnStretch(place, int(place < min(columns, count)))
+        return self.plots[:count]
+
+    def _add_plot(self) -> None:
+        self.plots.append(plot := Plot(self._time_axis))
+        plot.setParent(self)
+        plot.hide()
+        plot.ensurePolished()
+        plot.box.swept.connect(self.swept)
+        plot.box.clicked_at.connect(self.clicked_at)
+        if self._time_axis:
+            plot.box.sigXRangeChanged.connect(self._follow)
+
+    def _reserve(self, count: int) -> None:
+        def add_one() -> None:
+            if len(self.plots) < count:
+                self._add_plot()
+                self._reserve(count)
+
+        QTimer.singleShot(_RESERVE_PAUSE_MS, self, add_one)
+
+    def _follow(self, leader: SweepingBox, span: tuple[float, float]) -> None:
+        """Time axes move together."""
+        for plot in self.plots[: self._shape[0]]:
+            if plot.box is not leader and tuple(plot.box.viewRange()[0]) != tuple(span):
+                plot.box.setXRange(*span, padding=0)
