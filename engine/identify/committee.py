@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -11,52 +12,48 @@ from engine.identify.cross_validation import restarted_error
 from engine.identify.search import Search
 from engine.identify.task import Task
 from engine.identify.trial import Trial
-from engine.progress import Report
+from engine.parallel import in_parallel
+from engine.progress import Progress, Report
 from engine.refine.draft import averaged
 from engine.refine.runs import Runs
 from engine.refine.simulation import Simulation
 
-CLEARLY = 0.04  # in log error: by how much regions must beat a linear model
+CLEARLY = 0.05  # in log error: by how much regions must beat a linear model
 FINALISTS = 12
 SHARED = 0.2  # the part of their overfitting that trials have in common, and averaging keeps
-DOUBT = 0.35
+DOUBT = 0.35  # the weight of dissent on strange inputs
+WORTHWHILE = 0.01  # in log error: what another trial must bring to a committee
 
 
 def best_single(search: Search) -> Trial:
     linear, leaders = search.ranked(linear=True)[0], search.leaders()
-    return leaders[0] if leaders and leaders[0].score < linear.score - CLEARLY else linear
+    # A record of a few slow swings says little about other operating points, however many rows.
+    margin = CLEARLY + 3 / search.task.swings
+    return leaders[0] if leaders and leaders[0].score < linear.score - margin else linear
 
 
 def choose(search: Search, most: int, report: Report) -> list[Trial]:
+    """Add, one at a time, the finalist that lowers the expected error most.
+
+    Every committee is simulated, since averaged dynamics can be far worse than each member's.
+    """
     if (best := best_single(search)).linear:
         return [best]
     finalists = search.leaders()[:FINALISTS]
-    return committee(search.task, finalists, most, report)
-
-
-def committee(task: Task, finalists: Sequence[Trial], most: int, report: Report) -> list[Trial]:
-    """Add, one at a time, the trial that lowers the expected error most."""
-    strange = _strange_inputs(task)
-    responses = np.array([_response([trial], task, strange, report) for trial in finalists])
-    consensus = np.median(responses, axis=0)
-    typical = np.median(np.mean((responses - consensus) ** 2, axis=1)) + 1e-24
-
-    def expected(trials: list[Trial]) -> float:
-        overfit = np.mean([trial.error**2 - trial.fit**2 for trial in trials])
-        square = fit_of(trials, task.runs, report) ** 2 + overfit * (
-            SHARED + (1 - SHARED) / len(trials)
-        )
-        dissent = np.mean((_response(trials, task, strange, report) - consensus) ** 2)
-        return float(math.log(square) / 2 + DOUBT * math.log(1 + dissent / typical))
-
+    jury = _Jury(search.task, finalists, report)
     chosen, reached = list[Trial](), math.inf
-    while len(chosen) < min(most, len(finalists)):
-        options = {trial: expected([*chosen, trial]) for trial in finalists if trial not in chosen}
-        best = min(options, key=options.__getitem__)
-        if chosen and options[best] > reached - 0.005:
+    while finalists := [t for t in finalists if _members([*chosen, t]) <= most]:
+        jobs = [partial(jury.expected, [*chosen, trial]) for trial in finalists]
+        verdicts = in_parallel(jobs, lambda: report(Progress("Choosing", 0)))
+        expected, index = min((expected, index) for index, expected in verdicts)
+        if chosen and expected > reached - WORTHWHILE:
             break
-        chosen, reached = [*chosen, best], options[best]
+        chosen, reached = [*chosen, finalists.pop(index)], expected
     return chosen
+
+
+def _members(trials: Sequence[Trial]) -> int:
+    return sum(len(trial.draft.members) for trial in trials)
 
 
 def fit_of(trials: Sequence[Trial], runs: Runs, report: Report) -> float:
@@ -64,18 +61,34 @@ def fit_of(trials: Sequence[Trial], runs: Runs, report: Report) -> float:
     return restarted_error(simulation, simulation.weights)
 
 
-def _strange_inputs(task: Task) -> list[Runs]:
-    """The recorded drivers, met at other times and so in other states."""
-    values, strange = task.runs.values, []
-    for others in (values[:, ::-1], np.roll(values, int(0.38 * values.shape[1]), axis=1)):
-        changed = others.copy()
-        changed[task.target] = values[task.target]
-        strange.append(replace(task.runs, values=changed))
-    return strange
+class _Jury:
+    """Knows the finalists' median response, also to inputs that no measurement answers.
 
+    A model that leaves it only on those strange inputs is likely to go astray on new data.
+    """
 
-def _response(trials: Sequence[Trial], task: Task, strange: list[Runs], report: Report) -> Array:
-    draft = averaged([trial.draft for trial in trials])
-    simulations = [Simulation([draft], runs, report) for runs in strange]
-    errors = np.concatenate([s.errors(s.weights, task.horizons[-1])[:, 0] for s in simulations])
-    return np.clip(np.nan_to_num(errors, nan=100), -100, 100)
+    def __init__(self, task: Task, finalists: Sequence[Trial], report: Report) -> None:
+        self._task, values = task, task.runs.values
+        self._runs = [task.runs]
+        for others in (values[:, ::-1], np.roll(values, int(0.38 * values.shape[1]), axis=1)):
+            strange = others.copy()  # the recorded drivers, met in other states
+            strange[task.target] = values[task.target]
+            self._runs.append(replace(task.runs, values=strange))
+        responses = np.array([self._responses([trial], report) for trial in finalists])
+        self._consensus = np.median(responses, axis=0)
+        self._typical = np.median(np.mean((responses - self._consensus)[:, 1:] ** 2, axis=(1, 2)))
+
+    def expected(self, trials: Sequence[Trial], report: Report) -> float:
+        """The logarithm of their mean's error on new data."""
+        overfit = np.mean([trial.error**2 - trial.fit**2 for trial in trials])
+        overfit *= SHARED + (1 - SHARED) / len(trials)
+        known, *strange = np.mean((self._responses(trials, report) - self._consensus) ** 2, axis=1)
+        dissent = max(np.mean(strange) - known, 0) / (self._typical + 1e-24)
+        square = fit_of(trials, self._task.runs, report) ** 2 + overfit
+        return math.log(square) / 2 + DOUBT * math.log1p(dissent)
+
+    def _responses(self, trials: Sequence[Trial], report: Report) -> Array:
+        draft, horizon = averaged([trial.draft for trial in trials]), self._task.horizons[-1]
+        simulations = [Simulation([draft], runs, report) for runs in self._runs]
+        errors = np.array([each.errors(each.weights, horizon)[:, 0] for each in simulations])
+        return np.asarray(np.nan_to_num(errors, nan=100).clip(-100, 100))

@@ -10,7 +10,7 @@ from engine.refine.runs import FREE_RUN
 from engine.refine.simulation import Simulation
 
 BLOCKS = 6
-STARTS = (3.3, 9.7)
+STARTS = (3.3, 9.7)  # not whole, so that they fall between those of training
 
 
 def restarted_error(simulation: Simulation, weights: Array) -> float:

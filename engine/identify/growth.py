@@ -76,13 +76,13 @@ def with_split(
     """The same function, nearly, with one region cut in two where the `errors` are large."""
     table, units = draft.table(runs), draft.units(member)
     shares = softmax(table @ draft.weights[units, GATE].T)
-    blame = shares * (errors**2 + 1e-30)[:, None]
+    blame = (shares + 1e-30) * (np.nan_to_num(errors).clip(-100, 100) ** 2 + 1e-30)[:, None]
     unit = rng.choice(shares.shape[1], p=blame.sum(axis=0) / blame.sum())
     direction = draft.free[units.start, GATE] * rng.normal(size=table.shape[1])
     direction *= np.abs(draft.weights[units, GATE]).max(axis=0) + 0.1
     along = table @ direction
     middle = np.average(along, weights=blame[:, unit])
-    spread = np.sqrt(np.average((along - middle) ** 2, weights=shares[:, unit]))
+    spread = np.sqrt(np.average((along - middle) ** 2, weights=shares[:, unit] + 1e-30))
     direction[-1] -= middle
     direction *= 0.8 / max(spread, 1e-3)
     draft = _with_copies(draft, member, unit, 1)

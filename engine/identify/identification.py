@@ -1,6 +1,5 @@
 """Identify from start to end: linear models first, then a search with regions for each target."""
 
-import math
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
@@ -21,8 +20,6 @@ from engine.model import Predictor
 from engine.parallel import in_parallel
 from engine.progress import Progress, Report, part, silent
 from engine.recipe import Recipe, Trained
-
-B = 1.0
 
 
 def identify(signals: Signals, recipe: Recipe, report: Report = silent) -> Trained:
@@ -62,8 +59,7 @@ class _Identification:
             if not place:
                 self._searches[self._target] = self._linear[self._target]
             search = self._searches.get(self._target) or self._start(self._searches, earlier)
-            seconds = min(1.5 + len(search.task.runs) / 350, 36) / math.sqrt(len(plan.targets))
-            budget = B * options.work * seconds
+            budget = options.budget(len(search.task.runs), len(plan.targets))
             search.try_gated(budget, np.random.default_rng([plan.recipe.seed, place]))
             self._stage = "Choosing"
             chosen = self._chosen[self._target] = choose(search, options.committee, self._tick)
@@ -91,7 +87,8 @@ class _Identification:
         )
 
     def _start(self, searches: dict[int, Search], earlier: Sequence[Predictor]) -> Search:
-        search = searches[self._target] = Search(self._plan.task(earlier, self._tick), self._tick)
+        task = self._plan.task(earlier, min(self._options.committee, 3), self._tick)
+        search = searches[self._target] = Search(task, self._tick)
         search.try_linear()
         return search
 

@@ -1,5 +1,6 @@
 """The little that Identify asks of its user."""
 
+import math
 from dataclasses import dataclass
 
 from engine.options import Options, option
@@ -14,11 +15,11 @@ class IdentifyOptions(Options):
         choices=("quick", "normal", "thorough"),
     )
     committee: int = option(
-        5,
+        10,
         "Committee",
-        "Most candidates to average. One gives the model that is easiest to read.",
+        "Most local linear models to average. One gives the model that is easiest to read.",
         low=1,
-        high=10,
+        high=30,
         advanced=True,
     )
     use_validation: bool = option(
@@ -29,6 +30,7 @@ class IdentifyOptions(Options):
         advanced=True,
     )
 
-    @property
-    def work(self) -> float:
-        return {"quick": 0.25, "normal": 1.0, "thorough": 4.0}[self.effort]
+    def budget(self, rows: int, targets: int) -> float:
+        """For each target's search, in the unit of `Trial.work`."""
+        factor = {"quick": 0.25, "normal": 1.0, "thorough": 4.0}[self.effort]
+        return factor * min(1.5 + rows / 350, 36) / math.sqrt(targets)

@@ -52,7 +52,7 @@ class Plan:
         """Enough to draw."""
         return shortened(self.signals, 6000)
 
-    def task(self, earlier: Sequence[Predictor], report: Report) -> Task:
+    def task(self, earlier: Sequence[Predictor], most_members: int, report: Report) -> Task:
         """The next target, which the `earlier` ones help to drive."""
         own = self.recipe.input_lags if self.recipe.inverse else self.recipe.output_lags
         return Task(
@@ -61,18 +61,21 @@ class Plan:
             own,
             self.given.scheduling,
             self.runs(SEARCH_SAMPLES, earlier, report),
+            most_members,
         )
 
     def describe(self, model: Model) -> Structure:
         """The plain structure nearest to the model's terms."""
         terms = {term for predictor in model.predictors for term in predictor.terms}
         terms = terms - set(self.given.scheduling) or terms
-        recipe, given = self.recipe, self.given
+        recipe, given, inputs = self.recipe, self.given, self.signals.inputs
+        if recipe.dead_times is None and recipe.input_lags is None and not given.inverse:
+            firsts = [min((lag for c, lag in terms if c == column), default=1) for column in inputs]
+            given = replace(given, dead_times=tuple(max(first - 1, 0) for first in firsts))
+        shifts = dict(zip(inputs, given.dead_times, strict=True))
+        if given.inverse:
+            shifts = dict.fromkeys(self.signals.outputs, -max(given.dead_times))
         own = tuple(sorted({lag for column, lag in terms if column in self.targets}))
-        inputs = dict(zip(self.signals.inputs, given.dead_times, strict=True))
-        shifts = (
-            {c: -max(given.dead_times) for c in self.signals.outputs} if given.inverse else inputs
-        )
         driven = tuple(sorted({max(lag - shifts[c], 0) for c, lag in terms if c in shifts}))
         input_lags, output_lags = (own, driven) if given.inverse else (driven, own)
         return replace(
@@ -98,12 +101,10 @@ class Plan:
 
 
 def make_plan(signals: Signals, recipe: Recipe, use_validation: bool, report: Report) -> Plan:
-    own_default, driven_default = (1,), (0 if recipe.inverse else 1,)
-    defaults = (own_default, driven_default) if recipe.inverse else (driven_default, own_default)
     closed = replace(
         recipe,
-        input_lags=defaults[0] if recipe.input_lags is None else recipe.input_lags,
-        output_lags=defaults[1] if recipe.output_lags is None else recipe.output_lags,
+        input_lags=(1,) if recipe.input_lags is None else recipe.input_lags,
+        output_lags=(1,) if recipe.output_lags is None else recipe.output_lags,
     )
     given, scaling = complete_structure(signals, closed), learn_scaling(signals)
     targets = given.targets(signals.channels)
@@ -137,10 +138,9 @@ def _timing(
         dead_times = firsts if recipe.inverse else [dead_time.samples for dead_time in found]
         given = replace(given, dead_times=tuple(dead_times))
     else:
+        # A response starts one sample after its dead time, unless the data shows it at once.
         pairs = zip(firsts, given.dead_times, strict=True)
-        firsts = earliest = [
-            dead_time + (first > dead_time or first < dead_time) for first, dead_time in pairs
-        ]
+        firsts = earliest = [dead_time + (first != dead_time) for first, dead_time in pairs]
     if recipe.inverse:
         return given, tuple(Driver(column, -max(firsts), -max(firsts)) for column in columns)
     return given, tuple(map(Driver, columns, firsts, earliest))

@@ -8,7 +8,7 @@ from functools import partial
 import numpy as np
 
 from engine.arrays import Array
-from engine.identify.starts import GATES, gated_trial, linear_lags, linear_trial
+from engine.identify.starts import GATES, gated_trial, linear_lags, linear_trial, sibling_trial
 from engine.identify.task import Task
 from engine.identify.trial import Trial
 from engine.identify.variations import varied_trial
@@ -16,7 +16,7 @@ from engine.parallel import in_parallel
 from engine.progress import Report
 
 ROUND = 8  # trials that do not know of each other; fixed, so that the cores do not matter
-SURVEY = 0.25  # the share of the budget that goes to fresh starts of every kind
+SURVEY = 0.2  # the share of the budget that goes to fresh starts of every kind
 FRESH = 0.25  # the share of later trials that start afresh from what worked
 PARENTS = 6
 
@@ -27,7 +27,6 @@ Job = Callable[[Report], Trial]
 class Family:
     """A fresh start and all its variations."""
 
-    linear: Trial
     gate: str
 
 
@@ -65,17 +64,18 @@ class Search:
     ) -> tuple[Job, Family]:
         seed = int(rng.integers(1 << 31))
         if self.progress < SURVEY or not leaders:
-            linear = self.ranked(linear=True)
+            linear, gate = self.ranked(linear=True), GATES[number % len(GATES)]
             # The best linear order is often too high, because it mimics what is not linear.
             odds = _promise(linear) / [4 + len(trial.draft.features) for trial in linear]
-            family = Family(_draw(linear, odds, rng), GATES[number % len(GATES)])
-        else:
-            odds = _promise(leaders) / np.arange(2, 2 + len(leaders))
-            parent, other = _draw(leaders, odds, rng), _draw(leaders, odds, rng)
-            if rng.random() > FRESH:
-                return partial(varied_trial, self.task, parent, seed), self.families[parent]
-            family = Family(self.families[parent].linear, self.families[other].gate)
-        return partial(gated_trial, self.task, family.linear, family.gate, seed), family
+            return partial(gated_trial, self.task, _draw(linear, odds, rng), gate, seed), Family(
+                gate
+            )
+        odds = _promise(leaders) / np.arange(2, 2 + len(leaders))
+        parent, other = _draw(leaders, odds, rng), _draw(leaders, odds, rng)
+        if rng.random() > FRESH:
+            return partial(varied_trial, self.task, parent, seed), self.families[parent]
+        gate = self.families[other].gate
+        return partial(sibling_trial, self.task, parent, gate, seed), Family(gate)
 
     def _run(self, jobs: Sequence[tuple[Job, Family | None]]) -> None:
         before, finished = self.trials, {}
@@ -87,7 +87,7 @@ class Search:
 
 
 def _promise(ranked: Sequence[Trial]) -> Array:
-    return 1 / (1 + np.array([(trial.score - ranked[0].score) / 0.5 for trial in ranked]) ** 2)
+    return np.array([1 / (1 + ((trial.score - ranked[0].score) / 0.5) ** 2) for trial in ranked])
 
 
 def _draw(trials: Sequence[Trial], odds: Array, rng: np.random.Generator) -> Trial:

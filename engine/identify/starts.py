@@ -17,6 +17,7 @@ from engine.refine.simulation import Simulation
 BOUND = 4.0  # on a gated model's estimates, on the scale where the training data spans ±1
 ITERATIONS = 15  # on each horizon
 MOST_FEATURES = 80
+MOST_WEIGHTS = 700
 # What a new gate may see, in the order of trying; see `gate_features`.
 GATES = ("point", "all", "state", "inputs", "motion", "all", "level", "point", "speed")
 _REGULARISATIONS = (0.7, 2, 2, 6, 15)
@@ -48,9 +49,12 @@ def linear_trial(task: Task, lags: Lags, report: Report) -> Trial:
     return trial
 
 
-def gated_trial(task: Task, linear: Trial, gate: str, seed: int, report: Report) -> Trial:
+def gated_trial(
+    task: Task, linear: Trial, gate: str, seed: int, report: Report, units: int = 0
+) -> Trial:
     rng = np.random.default_rng(seed)
-    features, units = gate_features(task, linear, gate), int(rng.choice([2, 2, 3, 3, 4]))
+    units = min(units or int(rng.choice([2, 2, 3, 3, 4])), len(task.runs) // 8)
+    features = gate_features(task, linear, gate)
     draft = growth.with_regions(linear.draft, task.runs, features, units, seed)
     low, high = task.end_stops if rng.random() < 0.7 else (-math.inf, math.inf)
     if not draft.integrates:
@@ -59,6 +63,16 @@ def gated_trial(task: Task, linear: Trial, gate: str, seed: int, report: Report)
     # One-step error finds regions best, unless the output is so noisy that it biases them.
     horizons = task.horizons[2 * (rng.random() < 0.25) :]
     return train(task.runs, start, [(horizon, ITERATIONS) for horizon in horizons], report)
+
+
+def sibling_trial(task: Task, trial: Trial, gate: str, seed: int, report: Report) -> Trial:
+    """A fresh start with a good trial's lags and about as many regions."""
+    linear = linear_trial(task, trial.lags, report)
+    weights = min(MOST_WEIGHTS, len(task.runs) // 8)
+    most = min(sum(trial.draft.members) + 1, weights // (2 * linear.draft.size))
+    units = max(int(np.random.default_rng(seed).integers(most // 2, most + 1)), 2)
+    sibling = gated_trial(task, linear, gate, seed, report, units)
+    return replace(sibling, work=sibling.work + linear.work)
 
 
 def gate_features(task: Task, trial: Trial, gate: str) -> list[Feature]:

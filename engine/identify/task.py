@@ -13,7 +13,6 @@ from engine.data.signals import Record
 from engine.data.structure import Term
 from engine.refine.runs import Feature, Runs, level_and_changes
 
-PARTS = 4
 MOST_OWN_LAGS = 16
 START_UP = 20  # samples that a simulation is given, so that a longer memory has to earn its keep
 
@@ -44,12 +43,21 @@ class Task:
     own_lags: tuple[int, ...] | None  # if the user gave them
     scheduling: tuple[Term, ...]
     runs: Runs
+    most_members: int  # of one trial
 
     @cached_property
     def horizons(self) -> tuple[int, ...]:
         """Even the longest restarts a few times, or models would learn one start by heart."""
-        longest = max(len(self.runs) // PARTS + 1, 100)
+        longest = max(len(self.runs) // 4 + 1, 100)
         return 1, 8, 40, math.isqrt(40 * longest), longest
+
+    @cached_property
+    def swings(self) -> float:
+        """How many times the target has moved on by about its own spread."""
+        values, lag = self.runs.values[self.target], 1
+        while 4 * lag < len(values) and np.std(values[lag:] - values[:-lag]) < values.std():
+            lag += 1 + lag // 5
+        return len(values) / lag
 
     def own_features(self, lags: Lags) -> list[Feature]:
         given = self.own_lags

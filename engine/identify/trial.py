@@ -14,9 +14,9 @@ from engine.refine.runs import Runs
 from engine.refine.simulation import Simulation
 
 Stage = tuple[int, int]  # a horizon, and the most iterations on it
-PEN = 1.0
-CAUTION = 2.5
-TOL = 0.003
+TOLERANCE = 0.003
+CAUTION = 2.5  # one Gauss-Newton step understates overfitting, and a search exploits that
+SIMPLICITY = 0.015  # ten times the weights must bring about 3% less error
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,7 +41,7 @@ def train(runs: Runs, start: Trial, stages: Sequence[Stage], report: Report) -> 
     simulation = Simulation([start.draft], runs, report)
     weights, ends, steps = simulation.weights, [], 3
     for horizon, iterations in stages:
-        descent = descend(simulation, weights, horizon, start.regularisation, TOL)
+        descent = descend(simulation, weights, horizon, start.regularisation, TOLERANCE)
         iterates = [weights, *islice(descent, iterations)]
         weights, steps = iterates[-1], steps + len(iterates) + 1
         ends.append((restarted_error(simulation, weights), horizon, weights))
@@ -55,7 +55,7 @@ def train(runs: Runs, start: Trial, stages: Sequence[Stage], report: Report) -> 
         )
         if error < best.error:
             draft = start.draft.with_weights(weights)
-            score = math.log(error) + PEN * len(weights) / len(runs)
+            score = math.log(error) + len(weights) / len(runs) + SIMPLICITY * math.log(len(weights))
             best = replace(start, draft=draft, horizon=horizon, fit=fit, error=error, score=score)
     history = (*(start.history or [start.draft]), best.draft)
     return replace(best, work=steps * step_work(start.draft, len(runs)), history=history)

@@ -6,30 +6,29 @@ import numpy as np
 from numpy.random import Generator
 
 from engine.identify import growth
-from engine.identify.starts import ITERATIONS, MOST_FEATURES, gate_features
+from engine.identify.starts import ITERATIONS, MOST_FEATURES, MOST_WEIGHTS, gate_features
 from engine.identify.task import MOST_OWN_LAGS, Task
 from engine.identify.trial import Trial, train
 from engine.progress import Report
 from engine.refine.draft import EXPERT, GATE
 from engine.refine.simulation import Simulation
 
-MOST_MEMBERS = 3
 MOST_TAIL = 8
-MOST_WEIGHTS = 700
 
 
 def varied_trial(task: Task, parent: Trial, seed: int, report: Report) -> Trial:
     rng = np.random.default_rng(seed)
-    changes = [_split_region, _split_region, _more_lags, _more_lags, _other_regularisation]
-    if not task.scheduling:
-        changes += [_wider_gate] + [_another_member] * 2 * (
-            len(parent.draft.members) < MOST_MEMBERS
-        )
-    start = changes[rng.integers(len(changes))](task, parent, rng)
-    unchanged = (
-        start.draft.size == parent.draft.size and start.regularisation == parent.regularisation
-    )
-    if unchanged or start.draft.size > MOST_WEIGHTS:
+    # While overfitting is a small part of the error, the data can carry bigger steps.
+    start = parent
+    roomy = parent.error < 1.5 * parent.fit and len(task.runs) > 15 * parent.draft.size
+    for _ in range(rng.choice([1, 2, 3, 4]) if roomy else 1):
+        changes = [_split_region, _split_region, _more_lags, _more_lags, _other_regularisation]
+        if not task.scheduling:
+            changes += [_wider_gate]
+            changes += [_another_member] * 2 * (len(start.draft.members) < task.most_members)
+        changed = changes[rng.integers(len(changes))](task, start, rng)
+        start = changed if changed.draft.size <= MOST_WEIGHTS else start
+    if (start.draft.size, start.regularisation) == (parent.draft.size, parent.regularisation):
         start = _other_regularisation(task, parent, rng)
     place, back = task.horizons.index(parent.horizon), rng.choice([0, 0, 1, 2])
     horizons = task.horizons[max(place - back, 0) : place + 2]
@@ -48,21 +47,22 @@ def _split_region(task: Task, trial: Trial, rng: Generator) -> Trial:
 def _more_lags(task: Task, trial: Trial, rng: Generator) -> Trial:
     old = trial.lags
     own = min(old.own + max(1, old.own // 2), MOST_OWN_LAGS)
-    # Lags behind a tail would move all its windows.
-    width = old.width + max(1, old.width // 2) * (not old.tail)
+    width = old.width + max(2, old.width // 2)
     choices = [
         replace(old, own=own),
-        replace(old, width=width),
-        replace(old, own=own, width=width),
+        replace(old, width=width, tail=0),  # the draft keeps the windows that it has
+        replace(old, own=own, width=width, tail=0),
         replace(old, tail=min(old.tail + 4, MOST_TAIL)),
         replace(old, shift=old.shift - 1, width=old.width + 1),
     ]
     lags = choices[rng.integers(len(choices))]
     if len(features := task.features(lags)) > MOST_FEATURES:
         return trial
-    return replace(
-        trial, lags=lags, draft=growth.seeing(trial.draft, task.runs, 0, EXPERT, features)
-    )
+    draft = growth.seeing(trial.draft, task.runs, 0, EXPERT, features)
+    gate, experts = trial.draft.free[0]
+    if (gate >= experts).all() and not task.scheduling:
+        draft = growth.seeing(draft, task.runs, 0, GATE, features)
+    return replace(trial, lags=lags, draft=draft)
 
 
 def _wider_gate(task: Task, trial: Trial, rng: Generator) -> Trial:

@@ -16,7 +16,7 @@ from engine.fitting.levenberg import levenberg_marquardt
 from engine.refine.draft import EXPERT, GATE, Draft
 from engine.refine.simulation import Simulation
 
-_TAIL = 2  # degrees of freedom of the prior's Student distribution
+_TAIL = 2.0  # degrees of freedom of the prior's Student distribution
 _GATE_SIZE = 1  # typical weights, on standardised features
 _EXPERT_SIZE = 0.7  # in spreads of the simulated target
 _COMMON_SIZE = 5.0  # what a member's experts share, relative to how they differ
@@ -43,7 +43,7 @@ class Prior:
         """Each group's squared mean and scatter, widened by the tail. Weights are over `sizes`."""
         means = np.bincount(self._group, weights) / self._counts
         scatter = np.bincount(self._group, (weights - means[self._group]) ** 2)
-        return _TAIL + (means / _COMMON_SIZE) ** 2, _TAIL + scatter
+        return _TAIL + (means / _COMMON_SIZE) ** 2, _TAIL + scatter.astype(float)
 
     def cost(self, weights: Array) -> float:
         common, scatter = self._split(weights)
@@ -73,7 +73,7 @@ def descend(
 
     def cost(scaled: Array) -> float:
         error = simulation.error(scaled * sizes, horizon)
-        return 2 * math.log(error) + strength * prior.cost(scaled)
+        return 2 * math.log(error) + strength * prior.cost(scaled) if error < math.inf else error
 
     def linearize(scaled: Array) -> tuple[Array, Array]:
         (curvature,), (descent,), (square,) = simulation.normal_equations(scaled * sizes, horizon)
@@ -101,10 +101,13 @@ def evidence(errors: Array) -> float:
 
 def with_leverage(simulation: Simulation, horizon: int) -> tuple[Draft, ...]:
     """The drafts, knowing how much their dynamics amplify a change in an expert."""
+    while horizon > 1 and simulation.error(simulation.weights, horizon) > 3:
+        horizon //= 2  # a run that diverges would amplify without bound
     curvature = np.diag(simulation.normal_equations(simulation.weights, horizon)[0][0])
     drafts = []
-    for draft in simulation.with_weights(curvature):
-        squares = draft.weights[:, EXPERT].sum(axis=0)
-        squares = squares[np.isfinite(squares) & (squares > 0)]
-        drafts.append(float(np.exp(np.log(squares).mean() / 2)) if len(squares) else 1.0)
-    return tuple(replace(d, leverage=x) for d, x in zip(simulation.drafts, drafts, strict=True))
+    for draft, effects in zip(simulation.drafts, simulation.with_weights(curvature), strict=True):
+        squares = effects.weights[:, EXPERT].sum(axis=0)
+        squares = squares[np.isfinite(squares) & (squares > 1e-12)]
+        leverage = np.exp(np.log(squares).mean() / 2) if len(squares) else 1.0
+        drafts.append(replace(draft, leverage=float(leverage)))
+    return tuple(drafts)

@@ -10,6 +10,7 @@ from engine.arrays import Array, Frozen, Mask
 from engine.data.structure import Term
 from engine.forms import Gated
 from engine.model import Fitted, Predictor
+from engine.progress import Progress, Report, silent
 from engine.refine.runs import Feature, Runs
 
 GATE, EXPERT = 0, 1
@@ -65,10 +66,11 @@ class Draft(Frozen):
     def units(self, member: int) -> slice:
         return slice(sum(self.members[:member]), sum(self.members[: member + 1]))
 
-    def table(self, runs: Runs) -> Array:
+    def table(self, runs: Runs, report: Report = silent) -> Array:
         """(rows, features + 1): what the weights act on."""
         table = np.ones((len(self.features) + 1, len(runs)))
         for index, feature in enumerate(self.features):
+            report(Progress("Refining", 0))
             table[index] = (runs.feature(feature) - self.centre[index]) / self.spread[index]
         return table.T
 

@@ -103,7 +103,9 @@ def refine(
 
     def curves() -> dict[str, Array]:
         columns = np.where(np.isfinite(errors), errors, np.nan).T
-        return dict(zip(("Training error", "Validation error")[: 1 + bool(held_out)], columns))
+        return {"Training error": columns[0]} | (
+            {"Validation error": columns[1]} if held_out else {}
+        )
 
     def model_at(step: int) -> Model:
         shown = np.unique(np.linspace(0, step, 12).astype(int))

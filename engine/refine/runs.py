@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from engine.arrays import Array, Frozen, Indices, Mask, chunks, thinned
+from engine.arrays import Array, Frozen, Indices, Mask, thinned
 from engine.data.scaling import Scaling
 from engine.data.signals import Record, Signals
 from engine.data.structure import Term
@@ -71,7 +71,8 @@ class Runs(Frozen):
     def lagged(self, term: Term) -> Array:
         column, lag = term
         held = np.maximum if lag > 0 else np.minimum
-        return self.values[column].take(held(self.rows - lag, self.first if lag > 0 else self.last))
+        rows = held(self.rows - lag, self.first if lag > 0 else self.last)
+        return np.asarray(self.values[column].take(rows))
 
     def feature(self, feature: Feature) -> Array:
         total = np.zeros(len(self))
@@ -93,20 +94,14 @@ def _pieces(records: tuple[Record, ...], most: int) -> tuple[Record, ...]:
     """Unbroken pieces from all over the records: in each stretch, the one that varies most."""
     if sum(len(record.values) for record in records) <= most:
         return records
-    size = most // 4
-    pieces = [
-        Record(record.values[some], record.measured[some])
-        for record in records
-        for some in chunks(
-            len(record.values), math.ceil(len(record.values) / math.ceil(len(record.values) / size))
-        )
-    ]
-    spreads = np.array(
-        [piece.values[thinned(len(piece.values), 200)].std(axis=0) for piece in pieces]
-    )
+    pieces = []
+    for record in records:
+        count = math.ceil(4 * len(record.values) / most) or 1
+        cut = np.array_split(record.values, count), np.array_split(record.measured, count)
+        pieces += [Record(*piece) for piece in zip(*cut, strict=True) if len(piece[0])]
     lengths = np.array([len(piece.values) for piece in pieces])
+    spreads = np.array([p.values[thinned(len(p.values), 200)].std(axis=0) for p in pieces])
     activity = (spreads / (spreads.max(axis=0) + 1e-300)).mean(axis=1) * lengths
-    stretches = np.array_split(
-        np.arange(len(pieces)), min(len(pieces), round(most / lengths.mean()))
-    )
+    kept = min(len(pieces), round(most / lengths.mean()))
+    stretches = np.array_split(np.arange(len(pieces)), kept)
     return tuple(pieces[stretch[activity[stretch].argmax()]] for stretch in stretches)

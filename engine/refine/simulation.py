@@ -25,7 +25,7 @@ class Simulation:
         features = np.zeros((len(runs), self._wiring[0][-1, 0]))
         for draft, base in zip(drafts, self._wiring[0][:, 0].tolist(), strict=False):
             features[:, base] = runs.lagged((draft.target, 1)) * draft.integrates
-            features[:, base + 1 : base + len(draft.features) + 2] = draft.table(runs)
+            features[:, base + 1 : base + len(draft.features) + 2] = draft.table(runs, report)
         self._features = readonly(features)
         self.importance = np.array([1 / draft.target_spread for draft in drafts])
         self._all_measured = bool(runs.measured.all())
@@ -44,7 +44,7 @@ class Simulation:
             self._run(weights, horizon, some, deviations, none)
         scored = deviations if self._all_measured else deviations[self.runs.measured]
         with np.errstate(all="ignore"):
-            return scored * -self.importance
+            return np.asarray(scored * -self.importance)
 
     def error(self, weights: Array, horizon: int) -> float:
         """The root of the errors' mean square; infinite if the run diverges."""

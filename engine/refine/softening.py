@@ -6,7 +6,7 @@ from itertools import compress
 
 import numpy as np
 
-from engine.arrays import Array, with_ones
+from engine.arrays import Array, Mask, with_ones
 from engine.data.signals import Channel
 from engine.data.structure import Term, term_label
 from engine.errors import Problem
@@ -45,7 +45,22 @@ def soft_draft(
         free[units, GATE] &= len(gate) > 1
         if len(gate) > 1 and (form.hard or scheduling):
             gate[:] = softened(gate, table[:, :-1], sharpness)
+    if len(form.members) > 1:
+        free &= _in_use(weights, form.member_slices)
     return replace(draft, weights=weights * free, free=free, limits=predictor.limits)
+
+
+def _in_use(weights: Array, members: list[slice]) -> Mask:
+    """Move what each member's experts share to the first; each then needs only its own features."""
+    for units in members[1:]:
+        common = weights[units, EXPERT].mean(axis=0)
+        weights[units, EXPERT] -= common
+        weights[members[0], EXPERT] += common
+    used: Mask = np.abs(weights) > 1e-9 * np.abs(weights).max(axis=(0, 2), keepdims=True)
+    used[members[0], EXPERT] = True
+    for units in members:
+        used[units] = used[units].any(axis=0)
+    return used
 
 
 def softened(gate: Array, x: Array, sharpness: float) -> Array:

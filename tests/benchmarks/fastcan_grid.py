@@ -25,6 +25,7 @@ from tests.benchmarks.accuracy import Case, case_names, geometric_mean
 from tests.benchmarks.plant_family import hold_out
 
 PATIENCE = 4  # the grid is cut off once it has taken so many times as long as Identify
+EVALUATIONS = 30  # for each multi-step fit on the grid, which is far slower without a limit
 LAGS, DEGREE, TERMS = 8, 3, 40  # the largest on the grid
 
 
@@ -61,10 +62,10 @@ class Peer:
         self.sizes = [len(record.values) for record in signals.training]
         self.narx = make_narx(*self.data, terms, lags, degree, session_sizes=self.sizes, verbose=0)
 
-    def fit(self, multi_step):
-        start = "one_step_ahead" if multi_step else None
+    def fit(self, multi_step, evaluations=None):
+        solver = {"coef_init": "one_step_ahead", "max_nfev": evaluations} if multi_step else {}
         with warnings.catch_warnings(action="ignore"):
-            self.narx.fit(*self.data, coef_init=start, session_sizes=self.sizes)
+            self.narx.fit(*self.data, session_sizes=self.sizes, **solver)
         return self
 
     def run(self, values):
@@ -80,12 +81,13 @@ def tune(case, signals, most_seconds=np.inf):
     """The seconds spent, and the test error of the best on validation data; NaN if cut off."""
     start, best = time.perf_counter(), (np.inf, np.inf)
     for lags, degree, terms in itertools.product((2, 4, LAGS), (1, 2, DEGREE), (10, 20, TERMS)):
+        peer = None
         for multi_step in (False, True):
             if time.perf_counter() - start > most_seconds:
                 return time.perf_counter() - start, np.nan
             try:
-                peer = peer if multi_step else Peer(case, signals, lags, degree, terms)
-                peer.fit(multi_step)
+                peer = peer or Peer(case, signals, lags, degree, terms)
+                peer.fit(multi_step, EVALUATIONS)
             except (ValueError, RuntimeError):  # fewer candidates than terms, or a diverging start
                 break
             with np.errstate(all="ignore"):
