@@ -10,6 +10,7 @@ import numpy as np
 from engine.arrays import Array
 from engine.identify.cross_validation import restarted_error
 from engine.identify.search import Search
+from engine.identify.starts import BOUND
 from engine.identify.task import Task
 from engine.identify.trial import Trial
 from engine.parallel import in_parallel
@@ -19,17 +20,21 @@ from engine.refine.runs import Runs
 from engine.refine.simulation import Simulation
 
 CLEARLY = 0.05  # in log error: by how much regions must beat a linear model
-FINALISTS = 12
+FINALISTS = 16
 SHARED = 0.2  # the part of their overfitting that trials have in common, and averaging keeps
 DOUBT = 0.35  # the weight of dissent on strange inputs
-WORTHWHILE = 0.01  # in log error: what another trial must bring to a committee
+WORTHWHILE = 0.003  # in log error: what another trial must bring to a committee
 
 
 def best_single(search: Search) -> Trial:
     linear, leaders = search.ranked(linear=True)[0], search.leaders()
-    # A record of a few slow swings says little about other operating points, however many rows.
-    margin = CLEARLY + 3 / search.task.swings
-    return leaders[0] if leaders and leaders[0].score < linear.score - margin else linear
+    if not leaders:
+        return linear
+    # A record of a few slow swings says little about other operating points, however many rows
+    # it has, unless it shows an end stop.
+    at_stop = min(map(abs, leaders[0].draft.limits)) < BOUND
+    margin = CLEARLY + (0 if at_stop else 1.5 / search.task.swings)
+    return leaders[0] if leaders[0].score < linear.score - margin else linear
 
 
 def choose(search: Search, most: int, report: Report) -> list[Trial]:

@@ -17,7 +17,8 @@ from engine.progress import Report
 
 ROUND = 8  # trials that do not know of each other; fixed, so that the cores do not matter
 SURVEY = 0.2  # the share of the budget that goes to fresh starts of every kind
-FRESH = 0.25  # the share of later trials that start afresh from what worked
+FRESH = 0.3  # the share of later trials that start afresh
+PLENTY = 2000  # rows; with fewer, a varied committee is worth more than copies of the best
 PARENTS = 6
 
 Job = Callable[[Report], Trial]
@@ -43,11 +44,12 @@ class Search:
         return sorted(usable, key=lambda trial: trial.score)
 
     def leaders(self) -> list[Trial]:
-        """The best of each family, best first."""
+        """The best of each family, best first. Families that found the same model count once."""
         best: dict[Family, Trial] = {}
         for trial in self.ranked(linear=False):
             best.setdefault(self.families[trial], trial)
-        return list(best.values())
+        distinct = {round(math.log(trial.fit), 3): trial for trial in reversed(best.values())}
+        return [trial for trial in best.values() if trial in distinct.values()]
 
     def try_linear(self) -> None:
         self._run([(partial(linear_trial, self.task, x), None) for x in linear_lags(self.task)])
@@ -63,19 +65,18 @@ class Search:
         self, number: int, leaders: list[Trial], rng: np.random.Generator
     ) -> tuple[Job, Family]:
         seed = int(rng.integers(1 << 31))
-        if self.progress < SURVEY or not leaders:
-            linear, gate = self.ranked(linear=True), GATES[number % len(GATES)]
-            # The best linear order is often too high, because it mimics what is not linear.
-            odds = _promise(linear) / [4 + len(trial.draft.features) for trial in linear]
-            return partial(gated_trial, self.task, _draw(linear, odds, rng), gate, seed), Family(
-                gate
-            )
-        odds = _promise(leaders) / np.arange(2, 2 + len(leaders))
-        parent, other = _draw(leaders, odds, rng), _draw(leaders, odds, rng)
-        if rng.random() > FRESH:
-            return partial(varied_trial, self.task, parent, seed), self.families[parent]
-        gate = self.families[other].gate
-        return partial(sibling_trial, self.task, parent, gate, seed), Family(gate)
+        if leaders and self.progress >= SURVEY:
+            odds = _promise(leaders) / np.arange(2, 2 + len(leaders))
+            parent, other = _draw(leaders, odds, rng), _draw(leaders, odds, rng)
+            if rng.random() > FRESH:
+                return partial(varied_trial, self.task, parent, seed), self.families[parent]
+            if len(self.task.runs) > PLENTY:
+                gate = self.families[other].gate
+                return partial(sibling_trial, self.task, parent, gate, seed), Family(gate)
+        linear, gate = self.ranked(linear=True), GATES[number % len(GATES)]
+        # The best linear order is often too high, because it mimics what is not linear.
+        odds = _promise(linear) / [4 + len(trial.draft.features) for trial in linear]
+        return partial(gated_trial, self.task, _draw(linear, odds, rng), gate, seed), Family(gate)
 
     def _run(self, jobs: Sequence[tuple[Job, Family | None]]) -> None:
         before, finished = self.trials, {}

@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from engine.identify import growth
+from engine.identify.cross_validation import restarted_error
 from engine.identify.task import MOST_OWN_LAGS, Lags, Task
 from engine.identify.trial import Trial, train
 from engine.progress import Report
@@ -56,13 +57,27 @@ def gated_trial(
     units = min(units or int(rng.choice([2, 2, 3, 3, 4])), len(task.runs) // 8)
     features = gate_features(task, linear, gate)
     draft = growth.with_regions(linear.draft, task.runs, features, units, seed)
-    low, high = task.end_stops if rng.random() < 0.7 else (-math.inf, math.inf)
-    if not draft.integrates:
-        low, high = max(low, -BOUND), min(high, BOUND)
-    start = Trial(replace(draft, limits=(low, high)), linear.lags, rng.choice(_REGULARISATIONS))
+    bound = math.inf if draft.integrates else BOUND
+    low, high = task.end_stops if rng.random() < 0.7 else (-bound, bound)
+    draft = replace(draft, limits=(max(low, -bound), min(high, bound)))
     # One-step error finds regions best, unless the output is so noisy that it biases them.
-    horizons = task.horizons[2 * (rng.random() < 0.25) :]
-    return train(task.runs, start, [(horizon, ITERATIONS) for horizon in horizons], report)
+    stages = [(horizon, ITERATIONS) for horizon in task.horizons[2 * (rng.random() < 0.25) :]]
+    trial = train(
+        task.runs, Trial(draft, linear.lags, rng.choice(_REGULARISATIONS)), stages, report
+    )
+    return _without_idle_stops(task, trial, bound, report)
+
+
+def _without_idle_stops(task: Task, trial: Trial, bound: float, report: Report) -> Trial:
+    """A stop that the fit does not need may be no more than the data's extreme."""
+    for side, wide in enumerate((-bound, bound)):
+        low, high = trial.draft.limits
+        if (low, high)[side] != wide:
+            released = replace(trial.draft, limits=(low, wide) if side else (wide, high))
+            simulation = Simulation([released], task.runs, report)
+            if restarted_error(simulation, simulation.weights) < 1.03 * trial.fit:
+                trial = replace(trial, draft=released)
+    return trial
 
 
 def sibling_trial(task: Task, trial: Trial, gate: str, seed: int, report: Report) -> Trial:

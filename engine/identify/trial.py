@@ -15,7 +15,7 @@ from engine.refine.simulation import Simulation
 
 Stage = tuple[int, int]  # a horizon, and the most iterations on it
 TOLERANCE = 0.003
-CAUTION = 2.5  # one Gauss-Newton step understates overfitting, and a search exploits that
+CAUTION = 1.5  # one Gauss-Newton step understates overfitting, and a search exploits that
 SIMPLICITY = 0.015  # ten times the weights must bring about 3% less error
 
 
@@ -30,6 +30,10 @@ class Trial:
     score: float = math.inf  # its logarithm, plus a little for each weight
     work: float = 0.0  # counted, not timed, so that the search does not depend on the machine
     history: tuple[Draft, ...] = ()
+
+    def has_room(self, rows: int) -> bool:
+        """Whether overfitting is so small a part of the error that bolder steps are safe."""
+        return self.error < 1.5 * self.fit and rows > 15 * self.draft.size
 
     @property
     def linear(self) -> bool:

@@ -18,10 +18,8 @@ MOST_TAIL = 8
 
 def varied_trial(task: Task, parent: Trial, seed: int, report: Report) -> Trial:
     rng = np.random.default_rng(seed)
-    # While overfitting is a small part of the error, the data can carry bigger steps.
     start = parent
-    roomy = parent.error < 1.5 * parent.fit and len(task.runs) > 15 * parent.draft.size
-    for _ in range(rng.choice([1, 2, 3, 4]) if roomy else 1):
+    for _ in range(rng.choice([1, 2, 3, 4]) if parent.has_room(len(task.runs)) else 1):
         changes = [_split_region, _split_region, _more_lags, _more_lags, _other_regularisation]
         if not task.scheduling:
             changes += [_wider_gate]
