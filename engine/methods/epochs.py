@@ -17,6 +17,7 @@ from engine.progress import Progress, Report
 
 Epoch = tuple[Form, Mapping[str, float]]  # the form after an epoch, and figures to plot
 _JUDGED_ROWS = 20_000
+_PLOTTED_ROWS = 2000
 
 
 def run_epochs(
@@ -28,6 +29,7 @@ def run_epochs(
 ) -> Fitted:
     """With `patience`, stop once that many epochs in a row fail to improve on validation data."""
     some, curves = data.thinned(_JUDGED_ROWS), defaultdict[str, list[float]](list)
+    plotted = some.training.thinned(_PLOTTED_ROWS) if len(some.validation) else some.training
     kept: Fitted | None = None
     least, best, done = math.inf, 0, 0
 
@@ -38,7 +40,7 @@ def run_epochs(
         report(Progress("Training", done / most))
 
     for done, (form, figures) in zip(range(1, most + 1), epochs(within_epoch), strict=False):
-        error = _nmse(form, some.training)
+        error = _nmse(form, plotted)
         if not math.isfinite(error):
             break
         curves["Training NMSE"].append(error)

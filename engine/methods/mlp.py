@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import pairwise
+from itertools import islice, pairwise
 
 import numpy as np
 
@@ -20,6 +20,7 @@ from engine.options import option
 from engine.progress import Progress, Report
 
 _MOST_LM_WEIGHTS = 2000
+_FIRST_ROWS_PER_WEIGHT, _STEPS_PER_SHARE = 8, 6
 
 
 @dataclass(frozen=True)
@@ -65,9 +66,16 @@ def fit(data: Regression, options: MlpOptions, seed: int, report: Report) -> Fit
             yield _network(start, sizes), {}
 
     def second_order(told: Report) -> Iterator[Epoch]:
-        yield _network(start, sizes), {}
-        for weights, _ in _levenberg_steps(start, sizes, rows, told):
-            yield _network(weights, sizes), {}
+        # The first steps are rough, and a share of the rows points the same way as all of them.
+        weights, damping, most = start, 0.1, _FIRST_ROWS_PER_WEIGHT * len(start)
+        yield _network(weights, sizes), {}
+        while True:
+            steps = _levenberg_steps(weights, sizes, rows.thinned(most), damping, told)
+            for weights, _ in islice(steps, _STEPS_PER_SHARE if most < len(rows) else None):
+                yield _network(weights, sizes), {}
+            if most >= len(rows):
+                return
+            damping, most = 1e-4, 3 * most
 
     epochs = second_order if options.trainer == "lm" else descend
     return run_epochs(data, epochs, options.epochs, options.patience, report)
@@ -79,7 +87,7 @@ def _network(weights: Array, sizes: Indices) -> Network:
 
 
 def _levenberg_steps(
-    start: Array, sizes: Indices, rows: Rows, report: Report
+    start: Array, sizes: Indices, rows: Rows, damping: float, report: Report
 ) -> Iterator[tuple[Array, float]]:
     def pieces(size: int) -> Iterator[slice]:
         for some in chunks(len(rows), size):
@@ -98,7 +106,7 @@ def _levenberg_steps(
         errors = (rows.d[some] - network.evaluate(rows.x[some]) for some in pieces(20_000))
         return sum(float(error @ error) for error in errors)
 
-    return levenberg_marquardt(start, linearize, cost, damping=1.0)
+    return levenberg_marquardt(start, linearize, cost, damping)
 
 
 @kernel

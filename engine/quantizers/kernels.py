@@ -12,8 +12,9 @@ from engine.arrays import Array, Indices
 from engine.compiled import kernel
 
 SOM, WTA, FSCL, FCL, KMEANS = range(5)
-_LANES = 32
+_LANES = 16
 _NEGLIGIBLE = 1e-8  # a smaller neighbourhood weight moves nothing in single precision
+_WINNER_ONLY = math.sqrt(-0.5 / math.log(_NEGLIGIBLE))  # as a radius
 
 
 def packed_rows(x: Array, d: Array) -> Array:
@@ -69,7 +70,8 @@ def learn(
     """
     rate, radius, rate_factor, radius_factor, sharing = schedule
     units, lanes = len(wins), weights.shape[1] // _LANES * _LANES
-    width = columns if 0 < columns < units else 1  # a chain is taken as one column
+    # A chain is taken as one column, which is cheaper; so is a grid, once only the winner moves.
+    width = columns if 0 < columns < units and radius > _WINNER_ONLY else 1
     squares, pull, idle = np.zeros((3, lanes), np.float32)
     down, across = np.zeros(2 * lanes, np.float32), np.zeros(2 * width + 1, np.float32)
     places, bits = (np.arange(lanes) % width).astype(np.uint32), squares.view(np.int32)

@@ -77,7 +77,9 @@ def equation(model: Model, predictor: Predictor) -> str:
             lines.append(f"{name} = {expert}, for the region i whose scaled prototype is nearest")
         else:
             mean = f"the mean over {len(form.members)} members of " * (len(form.members) > 1)
-            lines.append("share_i = exp(gate_i · x) / Σ_j exp(gate_j · x)")
+            lines.append(
+                "share_i = exp(gate_i · x) / Σ_j exp(gate_j · x)" + ", within a member" * bool(mean)
+            )
             lines.append(f"{name} = {mean}Σ_i share_i ({expert})")
     spread, centre = (own[predictor.target] for own in (model.scaling.spread, model.scaling.centre))
     if np.isfinite(limits := np.array(predictor.limits) * spread + centre).any():

@@ -6,6 +6,7 @@ import io
 import os
 import tempfile
 import warnings
+from functools import partial
 from pathlib import Path
 
 import h5py
@@ -102,17 +103,16 @@ def free_run():
     from sysidentpy.model_structure_selection import FROLS
 
     learning, fresh = long_record(4000), long_record(20_000, seed=1)
-    model = train_model(dataset_of(*learning.T), Recipe()).model
     peer = FROLS(xlag=4, ylag=4, order_selection=False, n_terms=20, basis_function=Polynomial(3))
     peer.fit(X=learning[:, :1], y=learning[:, 1:])
-    runs = lambda: model.simulate(fresh, 4), lambda: peer.predict(X=fresh[:, :1], y=fresh[:4, 1:])
-    errors = [np.sqrt(np.mean((own() - fresh[:, 1:])[50:] ** 2)) for own in runs]
-    compare(
-        "Free run, 20,000 samples (RMSE {:.3f} against {:.3f})".format(*errors),
-        "SysIdentPy",
-        3,
-        *runs,
-    )
+    theirs = partial(peer.predict, X=fresh[:, :1], y=fresh[:4, 1:])
+    for name, options in (("default", {}), ("one quick", {"effort": "quick", "committee": 1})):
+        model = train_model(dataset_of(*learning.T), Recipe("auto", options)).model
+        runs = partial(model.simulate, fresh, 4), theirs
+        errors = "RMSE {:.3f} against {:.3f}".format(
+            *(np.sqrt(np.mean((own() - fresh[:, 1:])[50:] ** 2)) for own in runs)
+        )
+        compare(f"Free run of 20,000 samples, {name} model ({errors})", "SysIdentPy", 5, *runs)
 
 
 def study(rows):
