@@ -117,6 +117,8 @@ def make_plan(signals: Signals, recipe: Recipe, use_validation: bool, report: Re
             "more. Record more data, or fit an ARX model."
         )
     given, drivers = _timing(signals, recipe, given, report)
+    if max(driver.first_lag for driver in drivers) >= max(len(r.values) for r in signals.training):
+        raise Problem("The dead time or the lags are longer than the runs. Use shorter ones.")
     order = _slowest_first(signals, targets)
     return Plan(signals, bool(validation), recipe, scaling, given, drivers, order)
 

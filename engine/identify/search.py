@@ -8,7 +8,14 @@ from functools import partial
 import numpy as np
 
 from engine.arrays import Array
-from engine.identify.starts import GATES, gated_trial, linear_lags, linear_trial, sibling_trial
+from engine.identify.starts import (
+    GATES,
+    MOST_WEIGHTS,
+    gated_trial,
+    linear_lags,
+    linear_trial,
+    sibling_trial,
+)
 from engine.identify.task import Task
 from engine.identify.trial import Trial
 from engine.identify.variations import varied_trial
@@ -56,6 +63,9 @@ class Search:
 
     def try_gated(self, budget: float, rng: np.random.Generator) -> None:
         """`budget` is in the unit of `Trial.work`."""
+        fewest = min(trial.draft.size for trial in self.ranked(linear=True))
+        if 4 * fewest > min(MOST_WEIGHTS, len(self.task.runs)):
+            self.progress = 1.0  # the given lags leave no room for two regions
         while self.progress < 1:
             done, leaders = len(self.families), self.leaders()[:PARENTS]
             self._run([self._propose(done + index, leaders, rng) for index in range(ROUND)])

@@ -24,7 +24,7 @@ from engine.refine import RefineOptions, refine
 from tests.benchmarks.accuracy import Case, case_names, geometric_mean
 from tests.benchmarks.plant_family import hold_out
 
-PATIENCE = 4  # the grid is cut off once it has taken so many times as long as Identify
+PATIENCE = 3.3  # the grid is cut off once it has taken so many times as long as Identify
 EVALUATIONS = 30  # for each multi-step fit on the grid, which is far slower without a limit
 LAGS, DEGREE, TERMS = 8, 3, 40  # the largest on the grid
 
