@@ -13,6 +13,7 @@ from engine.progress import Progress, Report
 T = TypeVar("T")
 _POLL_MS = 15
 _VIEW_SECONDS = 0.2
+_OVERDUE_MS = 150
 
 
 class Job(Generic[T]):
@@ -35,6 +36,10 @@ class Job(Generic[T]):
         self._view_costs = (0.0, 0.0)
         self._next_view = self.started + _VIEW_SECONDS
         self.thread = threading.Thread(target=self._run, name="localid-job")
+
+    @property
+    def awaited(self) -> bool:
+        return not (self.ended or self.dropped)
 
     @property
     def seconds_left(self) -> float | None:
@@ -145,8 +150,17 @@ class Jobs(QObject):
 class Query:
     """A page's own computation, of which only the newest request matters."""
 
-    def __init__(self, jobs: Jobs, failed: Callable[[str], object]) -> None:
-        self._jobs, self._failed = jobs, failed
+    def __init__(
+        self,
+        jobs: Jobs,
+        failed: Callable[[str], object],
+        blank: Callable[[], object] = lambda: None,
+    ) -> None:
+        """`blank` takes the last answer off the screen, if the next one fails or is slow.
+
+        Blanking at once would make every quick answer flicker.
+        """
+        self._jobs, self._failed, self._blank = jobs, failed, blank
         self._job: Job[Any] | None = None
         self._key: object = None
 
@@ -155,9 +169,15 @@ class Query:
         if self._job and key == self._key and not self._job.dropped:
             return
         self.forget()
-        self._key, self._job = key, self._jobs.start("", work, done, self._failed)
+        job = self._jobs.start("", work, done, self._fail)
+        self._key, self._job = key, job
+        QTimer.singleShot(_OVERDUE_MS, self._jobs, lambda: job.awaited and self._blank())
 
     def forget(self) -> None:
         if self._job:
             self._job.drop()
         self._job = self._key = None
+
+    def _fail(self, cause: str) -> None:
+        self._blank()
+        self._failed(cause)

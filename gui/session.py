@@ -7,7 +7,7 @@ from PySide6.QtCore import QObject, Signal
 
 from engine.data.dataset import DataSet
 from gui.jobs import Jobs
-from projects.document import NOUNS, Item, Project, SavedModel
+from projects.document import NOUNS, Item, Project, SavedController, SavedModel
 
 T = TypeVar("T", bound=Item)
 _MOST_UNDO_STEPS = 500
@@ -18,7 +18,7 @@ class Session(QObject):
     edited = Signal()  # the project
     replaced = Signal()  # another project was opened
     page_wanted = Signal(str)  # a page's title
-    training_wanted = Signal(object)  # a Recipe for the selected data set
+    training_wanted = Signal(object)  # a Recipe for the selected data set; None to identify it
     import_wanted = Signal(bool)  # true to add runs to the selected data set
     export_wanted = Signal(object)  # a SavedModel or SavedController
 
@@ -29,6 +29,7 @@ class Session(QObject):
         self.undo_steps: list[tuple[str, Project]] = []
         self.redo_steps: list[tuple[str, Project]] = []
         self._selected: dict[type, str] = {}
+        self.target = ""  # the name of the estimated channel that the pages show
 
     def selected(self, kind: type[T]) -> T | None:
         """The selected item of a kind, or else the newest."""
@@ -44,8 +45,25 @@ class Session(QObject):
     def model(self) -> SavedModel | None:
         return self.selected(SavedModel)
 
+    @property
+    def controller(self) -> SavedController | None:
+        """The selected controller, unless it belongs to another model than the selected one."""
+        chosen = self.selected(SavedController)
+        return chosen if chosen and self._model_of(chosen) in (None, self.model) else None
+
     def select(self, item: Item) -> None:
+        """A controller brings its model along, and a model its newest controller."""
         self._selected[type(item)] = item.name
+        if isinstance(item, SavedController) and (model := self._model_of(item)):
+            self._selected[SavedModel] = model.name
+        elif isinstance(item, SavedModel) and not self.controller:
+            for own in self.project.controllers:
+                if self._model_of(own) is item:
+                    self._selected[SavedController] = own.name
+        self.changed.emit()
+
+    def select_target(self, name: str) -> None:
+        self.target = name
         self.changed.emit()
 
     def edit(self, label: str, change: Callable[[Project], Project]) -> None:
@@ -73,6 +91,10 @@ class Session(QObject):
         self.project = project
         self.replaced.emit()
         self._become(project)
+
+    def _model_of(self, controller: SavedController) -> SavedModel | None:
+        """None once it is deleted."""
+        return next((m for m in self.project.models if m.model is controller.model.model), None)
 
     def _step(self, source: list[tuple[str, Project]], other: list[tuple[str, Project]]) -> None:
         if source:

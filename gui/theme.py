@@ -1,6 +1,7 @@
 """Colours, icons and the style sheet, in light and dark."""
 
 from dataclasses import dataclass
+from pathlib import Path
 
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QColor, QGuiApplication, QIcon, QPalette
@@ -48,7 +49,8 @@ QPushButton[role="primary"] {{ background: {accent}; border-color: {accent}; col
 QPushButton[role="primary"]:focus {{ border-color: {text}; }}
 QPushButton[role="primary"]:disabled {{ background: {border}; border-color: {border};
     color: {muted}; }}
-QPushButton[role="card"] {{ text-align: left; padding: 10px 14px; border-radius: 8px; }}
+QPushButton[role="card"] {{ border-radius: 8px; }}
+QLabel[role="strong"] {{ font-weight: 600; }}
 QToolButton[role="fold"] {{ border: 1px solid transparent; color: {muted}; padding: 2px 0; }}
 QToolButton[role="fold"]:focus {{ color: {accent}; }}
 QLabel[role="heading"] {{ font-weight: 600; padding-top: 8px; }}
@@ -68,6 +70,13 @@ QTabBar::tab:selected:focus, QTabBar::tab:hover {{ color: {accent}; }}
 QTabBar#pages::tab {{ padding: 8px 16px; font-weight: 600; }}
 QTreeView, QTableView, QListView, QPlainTextEdit, QTextBrowser {{ border: 1px solid {border};
     gridline-color: {window}; }}
+QTreeView:focus, QTableView:focus, QListView:focus, QPlainTextEdit:focus {{
+    border-color: {accent}; }}
+QTableView::item {{ padding: 0 3px; }}
+QTableView::item:selected, QListView::item:selected, QTreeView::item:selected {{
+    background: {tint}; color: {text}; }}
+QGraphicsView {{ border: none; border-left: 2px solid {surface}; }}
+QGraphicsView:focus {{ border-left-color: {accent}; }}
 QTreeView::item {{ padding: 3px 0; }}
 QHeaderView::section {{ background: {window}; color: {muted}; border: none;
     border-bottom: 1px solid {border}; padding: 3px 6px; }}
@@ -100,6 +109,10 @@ def icon(name: str, colour: str | None = None) -> QIcon:
 
     found: QIcon = qtawesome.icon(f"mdi6.{name}", color=colour or "#7b8898")
     return found
+
+
+def logo() -> QIcon:
+    return QIcon(str(Path(__file__).with_name("icon.svg")))
 
 
 def apply(choice: str) -> None:

@@ -5,8 +5,7 @@ from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QHBoxLayout, QScrollArea, QTabWidget, QVBoxLayout, QWidget
 
 from gui.session import Session
-from gui.widgets.controls import Choice, Notice, label
-from projects.document import SavedModel
+from gui.widgets.controls import Notice, label
 
 NO_DATA = "Import a log (Ctrl+I), drop one on this window, or open an example from the File menu."
 NO_MODEL = "There is no model yet. Train one on the Train page."
@@ -67,19 +66,6 @@ class Page(QWidget):
     def _refresh_if_seen(self) -> None:
         if self.isVisible():
             self.refresh()
-
-
-class ModelChoice(Choice):
-    """Shows and changes the session's selected model."""
-
-    def __init__(self, session: Session) -> None:
-        super().__init__("The model to look at")
-        self._session = session
-        self.chosen.connect(lambda: session.select(session.project.get(SavedModel, self.value)))
-
-    def refresh(self) -> None:
-        names, selected = [m.name for m in self._session.project.models], self._session.model
-        self.offer(zip(names, names, strict=True), selected and selected.name)
 
 
 def tabs(*views: tuple[str, str, QWidget]) -> QTabWidget:

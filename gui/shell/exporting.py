@@ -1,10 +1,12 @@
 """Writing code and reports from the window."""
 
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QDialog, QVBoxLayout, QWidget
+from PySide6.QtWidgets import QDialog, QMessageBox, QVBoxLayout, QWidget
 
 from engine.progress import Report
 from gui.session import Session
@@ -12,7 +14,9 @@ from gui.shell.status import Banner
 from gui.widgets import dialogs
 from gui.widgets.controls import Choice, Form, button, label, row
 from projects.document import SavedController, SavedModel
+from projects.files import replacing
 
+_BUTTON = QMessageBox.StandardButton
 _FORMATS = {
     "Python module (numpy only)": "python",
     "C99": "c",
@@ -50,10 +54,9 @@ class Exporting:
             return
 
         def write(language: str) -> None:
-            from projects.exporters.items import export_code
-
             if folder := dialogs.ask_for_folder(self._window, "Export into"):
-                self._run("Exporting", lambda _: export_code(item, language, folder))
+                work, place = partial(_generate, item, language), partial(self._place, folder)
+                self._session.jobs.start("Exporting", work, place, self._banner.say)
 
         dialog = FormatDialog(self._window, item.name)
         dialog.accepted.connect(lambda: write(dialog.format.value))
@@ -71,9 +74,31 @@ class Exporting:
 
             self._run("Writing the report", work)
 
+    def _place(self, folder: Path, files: dict[str, bytes]) -> None:
+        """The names are fixed, so the folder may hold another model's code, or the user's own."""
+
+        def work(report: Report) -> list[Path]:
+            for name, content in files.items():
+                with replacing(folder / name) as draft:
+                    draft.write_bytes(content)
+            return [folder / name for name in files]
+
+        if taken := ", ".join(name for name in files if (folder / name).exists()):
+            question = f"This folder has {taken} already. Replace?"
+            if dialogs.ask(self._window, question, _BUTTON.Yes) != _BUTTON.Yes:
+                return
+        self._run("Exporting", work)
+
     def _run(self, title: str, work: Callable[[Report], list[Path]]) -> None:
         def done(paths: list[Path]) -> None:
             names = ", ".join(path.name for path in paths)
             self._banner.say(f"Wrote {names} in {paths[0].parent}.", tone="good")
 
         self._session.jobs.start(title, work, done, self._banner.say)
+
+
+def _generate(item: SavedModel | SavedController, language: str, _: Report) -> dict[str, bytes]:
+    from projects.exporters.items import export_code
+
+    with TemporaryDirectory() as folder:
+        return {path.name: path.read_bytes() for path in export_code(item, language, Path(folder))}

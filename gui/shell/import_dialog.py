@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 from PySide6.QtCore import Qt, Signal
 from PySide6.QtGui import QFontDatabase
-from PySide6.QtWidgets import QDialog, QGridLayout, QPlainTextEdit, QProgressBar, QWidget
+from PySide6.QtWidgets import QDialog, QGridLayout, QLineEdit, QPlainTextEdit, QProgressBar, QWidget
 
 from engine.data.log import Log
 from engine.envelope import Envelope
@@ -16,12 +16,14 @@ from engine.tables import Table
 from gui import theme
 from gui.jobs import Job, Jobs, Query
 from gui.widgets.controls import Choice, Form, Notice, button, column, label, row
+from gui.widgets.focus import move_focus
 from gui.widgets.option_form import OptionForm
 from gui.widgets.plot import Plot
 from gui.widgets.table import TableView
 from projects.importers import ImportSettings, Preview, preview_log
 
 _LISTED = ("sheet", "time_column", "tag_column", "value_column")
+_RAW_LINES = 7
 _NO_TIME = "This file has no time column and states no sample time. Enter the sample time."
 
 
@@ -35,6 +37,10 @@ class _Source:
     @property
     def name(self) -> str:
         return self.source.name if isinstance(self.source, Path) else "Pasted data"
+
+    @property
+    def lacks_time(self) -> bool:
+        return bool(self.preview and self.preview.log and not self.log)
 
     @property
     def log(self) -> Log | None:
@@ -63,6 +69,9 @@ class ImportDialog(QDialog):
         self.accept_button = button("Import", "Add to the project", self.accept, role="primary")
         self._shown_settings = ImportSettings()
         self._drawing = Query(jobs, self.notice.complain)
+        self._focused = False
+        if isinstance(sheet := self.form.fields["sheet"], Choice):
+            sheet.accept_typing()
         self._lay_out()
         self.file.chosen.connect(self._show)
         self.channel.chosen.connect(self._plot)
@@ -80,6 +89,9 @@ class ImportDialog(QDialog):
             self.imported.emit(logs)
         super().done(result)
 
+    def focusNextPrevChild(self, forward: bool) -> bool:
+        return move_focus(self, forward)
+
     def _lay_out(self) -> None:
         guess = button("Guess again", "Drop your corrections for this file", self._guess_again)
         cancel = button("Cancel", "Import nothing", self.reject)
@@ -95,15 +107,16 @@ class ImportDialog(QDialog):
         )
         settings.setFixedWidth(300)
         grid = QGridLayout(self)
+        grid.setHorizontalSpacing(14)
         grid.addWidget(column(label("The file", "heading"), self.raw), 0, 0)
-        grid.addWidget(column(label("As read", "heading"), self.table), 0, 1)
-        grid.addWidget(column(Form(("Plot", self.channel)), self.plot), 1, 0, 1, 2)
-        grid.addWidget(settings, 0, 2, 2, 1)
-        grid.addWidget(self._bar, 2, 0, 1, 2)
-        grid.addWidget(row(None, cancel, self.accept_button), 2, 2)
-        for place in (0, 1):
-            grid.setColumnStretch(place, 1)
-            grid.setRowStretch(place, 1)
+        grid.addWidget(column(label("As read", "heading"), self.table), 1, 0)
+        grid.addWidget(column(Form(("Plot", self.channel)), self.plot), 2, 0)
+        grid.addWidget(settings, 0, 1, 3, 1)
+        grid.addWidget(self._bar, 3, 0)
+        grid.addWidget(row(None, cancel, self.accept_button), 3, 1)
+        grid.setColumnStretch(0, 1)
+        grid.setRowStretch(2, 1)
+        self.table.fit_rows(4)
         self.resize(1100, 640)
 
     @property
@@ -129,8 +142,10 @@ class ImportDialog(QDialog):
         source = self._current
         shown = self._shown_settings.values()
         changes = {k: v for k, v in self.form.options().values().items() if v != shown[k]}
-        source.settings = replace(source.settings, **changes)  # type: ignore[arg-type]
-        self._read(source)
+        for own in self._sources if set(changes) == {"sample_time"} else [source]:
+            if own is source or own.lacks_time:  # logs of one rig share their sample time
+                own.settings = replace(own.settings, **changes)  # type: ignore[arg-type]
+                self._read(own)
 
     def _guess_again(self) -> None:
         self._current.settings = ImportSettings()
@@ -140,6 +155,10 @@ class ImportDialog(QDialog):
         ready = all(source.log for source in self._sources)
         self.accept_button.setEnabled(ready)
         if not (preview := self._current.preview):
+            self.raw.clear()
+            self.table.show_table(Table("", (), ()))
+            self._plot()
+            self.notice.say("Reading…")
             return
         guessed, log = preview.guessed.values(), preview.log
         names = {k: ("auto", *preview.choices.get(k, ()), str(guessed[k])) for k in _LISTED}
@@ -148,6 +167,8 @@ class ImportDialog(QDialog):
         self.form.show_only(preview.applicable)
         self._shown_settings = preview.guessed
         self.raw.setPlainText(preview.raw)
+        lines = min(self.raw.blockCount(), _RAW_LINES)
+        self.raw.setFixedHeight((lines + 2) * self.raw.fontMetrics().lineSpacing())
         self.table.show_table(_first_rows(log) if log else Table("", (), ()))
         self.channel.offer((c.label, at) for at, c in enumerate(log.channels if log else ()))
         self._plot()
@@ -155,13 +176,17 @@ class ImportDialog(QDialog):
             self.notice.complain(str(preview.problem))
         elif log.time is None:
             self.notice.say(_NO_TIME, "warning")
-            self.form.fields["sample_time"].setFocus()
+            if isinstance(field := self.form.fields["sample_time"], QLineEdit):
+                field.setFocus()
+                field.selectAll()
+                self._focused = False
         else:
             size = f"{len(log.values):,} rows of {len(log.channels)} channels"
             self.notice.say(
                 " ".join([f"{size}, {log.sample_time:.6g} s apart.", *log.notes[:6]]), "good"
             )
-        if ready:
+        if ready and not self._focused:  # only once: later the user is busy with the form
+            self._focused = True
             self.accept_button.setFocus()
 
     def _plot(self) -> None:

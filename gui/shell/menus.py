@@ -11,7 +11,6 @@ from PySide6.QtWidgets import QMenu
 from gui import theme
 from gui.pages import PAGES
 from gui.shell.project_files import recent_projects
-from projects.document import SavedController
 from projects.examples import EXAMPLES
 
 if TYPE_CHECKING:
@@ -69,7 +68,7 @@ class Menus(QObject):
         menu.addSeparator()
         for text, keys, item in (
             ("Export &model code…", "Ctrl+E", lambda: session.model),
-            ("Export &controller code…", "", lambda: session.selected(SavedController)),
+            ("Export &controller code…", "", lambda: session.controller),
         ):
             add(text, partial(lambda chosen: window.exporting.code(chosen()), item), keys, item)
         add("Write repor&t…", window.exporting.report, "Ctrl+R", lambda: session.model)
@@ -98,13 +97,8 @@ class Menus(QObject):
             action.setChecked(choice == self._window.theme_choice)
 
     def _help(self, menu: QMenu) -> None:
-        self._add(menu, "&Manual", self._show_manual, "F1")
+        self._add(menu, "&Manual", self._window.show_manual, "F1")
         self._add(menu, "&About LocalID", self._about)
-
-    def _show_manual(self) -> None:
-        from gui.shell.manual import Manual
-
-        (self._window.findChild(Manual) or Manual(self._window)).show()
 
     def _about(self) -> None:
         from importlib.metadata import version

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from PySide6.QtCore import QObject, Qt, Signal
+from PySide6.QtCore import QObject, Signal
 from PySide6.QtWidgets import QMessageBox, QWidget
 
 from engine.progress import Report
@@ -68,7 +68,9 @@ class ProjectFiles(QObject):
 
     def save_as(self, then: Callable[[], object] | None = None) -> None:
         dataset = self._session.dataset
-        name = self.path.stem if self.path else dataset.name if dataset else "project"
+        name = self.path.stem if self.path else self._recovered_name
+        if name in ("", "Untitled"):
+            name = dataset.name if dataset else "project"
         if path := dialogs.ask_to_save(self._window, "Save project", f"{name}.h5", "Projects"):
             self._write(path, True, then)  # the dialog has asked about overwriting
 
@@ -86,12 +88,7 @@ class ProjectFiles(QObject):
             then()
 
     def _ask(self, question: str, also: _BUTTON = _BUTTON.NoButton) -> int:
-        buttons = also | _BUTTON.Discard | _BUTTON.Cancel
-        box = QMessageBox(QMessageBox.Icon.Question, "LocalID", question, buttons, self._window)
-        box.setTextFormat(Qt.TextFormat.PlainText)
-        answer = box.exec()
-        box.deleteLater()
-        return answer
+        return dialogs.ask(self._window, question, also | _BUTTON.Discard)
 
     def _load(self, path: Path, loaded: "Callable[[Project, Stamp | None], None]") -> None:
         def work(report: Report) -> "tuple[Project, Stamp | None]":

@@ -31,7 +31,7 @@ class ProjectTree(QTreeWidget):
         self._shown: object = None
         self.page_title = ""
         self.setHeaderHidden(True)
-        self.setIndentation(10)
+        self.setIndentation(6)
         self.setRootIsDecorated(False)
         self.setToolTip("The project. F2 renames an item; Delete removes it; right-click for more.")
         self.setContextMenuPolicy(Qt.ContextMenuPolicy.ActionsContextMenu)
@@ -42,6 +42,7 @@ class ProjectTree(QTreeWidget):
         self._export = self.addAction(
             "Export code…", lambda: session.export_wanted.emit(self.chosen)
         )
+        self._again = self.addAction("Train the selected data set with these settings", self._train)
         self.currentItemChanged.connect(self._choose)
         self.itemClicked.connect(self._choose)
         self.itemChanged.connect(self._renamed)
@@ -93,10 +94,15 @@ class ProjectTree(QTreeWidget):
     def _choose(self, node: QTreeWidgetItem | None) -> None:
         item = self._items.get(node)
         self._export.setEnabled(isinstance(item, SavedModel | SavedController))
+        self._again.setEnabled(isinstance(item, SavedModel))
         if item:
             self._session.select(item)
             if self.page_title not in (pages := _GROUPS[type(item)][2]):
                 self._session.page_wanted.emit(pages[0])
+
+    def _train(self) -> None:
+        if isinstance(item := self.chosen, SavedModel):
+            self._session.training_wanted.emit(item.recipe)
 
     def _renamed(self, node: QTreeWidgetItem) -> None:
         item, name = self._items[node], node.text(0).strip()

@@ -4,9 +4,11 @@ from collections.abc import Callable
 from functools import partial
 from html import escape
 
-from PySide6.QtCore import QSize, Qt
-from PySide6.QtWidgets import QGridLayout, QPushButton, QVBoxLayout, QWidget
+from PySide6.QtCore import Qt
+from PySide6.QtGui import QIcon
+from PySide6.QtWidgets import QGridLayout, QHBoxLayout, QLabel, QPushButton, QVBoxLayout, QWidget
 
+from gui import theme
 from gui.shell.importing import Importing
 from gui.shell.project_files import ProjectFiles, recent_projects
 from gui.shell.recovery import Orphan, orphans
@@ -15,7 +17,13 @@ from projects.examples import EXAMPLES
 
 
 class StartPage(QWidget):
-    def __init__(self, files: ProjectFiles, importing: Importing) -> None:
+    def __init__(
+        self,
+        files: ProjectFiles,
+        importing: Importing,
+        show_manual: Callable[[], None],
+        show_papers: Callable[[], None],
+    ) -> None:
         super().__init__()
         self._files = files
         self.import_button = _card(
@@ -28,18 +36,29 @@ class StartPage(QWidget):
             self.import_button,
             _card("Paste a table", "From the clipboard", importing.paste, "content-paste"),
             _card("Open a project…", "A LocalID file (.h5)", files.open, "folder-open-outline"),
+            _card("Read the manual", "It begins with a tutorial", show_manual, "book-open-outline"),
         )
         self.examples = [
             _card(own.title, own.summary, partial(importing.open_example, own), "flask-outline")
             for own in EXAMPLES
         ]
+        self.papers = _card(
+            "The papers' experiments",
+            "Reproduce their tables as studies",
+            show_papers,
+            "table-large",
+        )
         self._grid = QGridLayout(centre := QWidget())
         self._grid.setHorizontalSpacing(24)
-        self._grid.addWidget(label("LocalID", "title"), 0, 0, 1, 2)
+        self._grid.addWidget(
+            row(_picture(theme.logo(), 48), label("LocalID", "title"), None), 0, 0, 1, 2
+        )
         subtitle = "From a logged experiment to a nonlinear model, and on to controller code."
         self._grid.addWidget(label(subtitle, "muted"), 1, 0, 1, 2)
         self._grid.addWidget(column(label("Start", "heading"), *start), 2, 0)
-        self._grid.addWidget(column(label("Simulated examples", "heading"), *self.examples), 2, 1)
+        self._grid.addWidget(
+            column(label("Simulated examples", "heading"), *self.examples, self.papers), 2, 1
+        )
         self.earlier = QWidget()
         centre.setFixedWidth(780)
         QVBoxLayout(self).addWidget(centre, 0, Qt.AlignmentFlag.AlignCenter)
@@ -73,9 +92,22 @@ class StartPage(QWidget):
 
 
 def _card(title: str, summary: str, clicked: Callable[[], object], icon: str) -> QPushButton:
-    card = button(f"  {title}\n  {summary}", summary, clicked, icon, "card")
-    card.setIconSize(QSize(28, 28))
+    card = button("", summary, clicked, role="card")
+    card.setAccessibleName(title)
+    layout = QHBoxLayout(card)
+    layout.setContentsMargins(14, 10, 14, 10)
+    layout.setSpacing(12)
+    layout.addWidget(_picture(theme.icon(icon, theme.DARK.accent), 28))
+    layout.addWidget(words := column(label(title, "strong"), label(summary, "muted")), 1)
+    words.setAttribute(Qt.WidgetAttribute.WA_TransparentForMouseEvents)
+    card.setMinimumHeight(3 * card.fontMetrics().height() + 18)
     return card
+
+
+def _picture(icon: QIcon, size: int) -> QLabel:
+    picture = QLabel()
+    picture.setPixmap(icon.pixmap(size))
+    return picture
 
 
 def _plain(text: str) -> str:

@@ -54,7 +54,7 @@ class JobBar(QWidget):
         now, running = time.monotonic(), self._jobs.running
         if self._warm_up in running and self._warm_up and now - self._warm_up.started > 3:
             self.text.setText(
-                "First start: compiling the numerical kernels. You can work meanwhile."
+                "Preparing the numerical kernels, slow only at first start. You can work meanwhile."
             )
         else:
             pages = (own for own in running if own is not self._warm_up)

@@ -28,6 +28,7 @@ from gui.shell.project_files import ProjectFiles
 from gui.shell.project_tree import ProjectTree
 from gui.shell.start_page import StartPage
 from gui.shell.status import Banner, JobBar
+from gui.widgets.focus import move_focus
 from projects.document import SHELVES
 
 _TITLES = [title for title, _, _ in PAGES]
@@ -42,7 +43,7 @@ class MainWindow(QMainWindow):
         self.importing = Importing(self, self.session, self.banner)
         self.exporting = Exporting(self, self.session, self.banner)
         self.tree, self.tabs = ProjectTree(self.session, self.banner), QTabWidget()
-        self.start_page = StartPage(self.files, self.importing)
+        self.start_page = StartPage(self.files, self.importing, self.show_manual, self._show_papers)
         self._pages: dict[str, Page] = {}
         self._may_close = False
         self._lay_out()
@@ -70,6 +71,13 @@ class MainWindow(QMainWindow):
         self.tabs.setCurrentIndex(_TITLES.index(title))
         self._stack.setCurrentWidget(self._splitter)
         self.page(title)
+
+    def show_manual(self) -> None:
+        from gui.shell.manual import Manual
+
+        manual = self.findChild(Manual) or Manual(self)
+        manual.show()
+        manual.activateWindow()
 
     def open_paths(self, paths: list[Path]) -> None:
         """A project, or logs to import."""
@@ -109,6 +117,9 @@ class MainWindow(QMainWindow):
         self.session.jobs.close()
         self.files.recovery.close()
 
+    def focusNextPrevChild(self, forward: bool) -> bool:
+        return move_focus(self, forward)
+
     def dragEnterEvent(self, event: QDragEnterEvent) -> None:
         event.setAccepted(any(url.isLocalFile() for url in event.mimeData().urls()))
 
@@ -121,7 +132,7 @@ class MainWindow(QMainWindow):
         self.close()
 
     def _lay_out(self) -> None:
-        self.setWindowIcon(theme.icon("vector-polyline", theme.LIGHT.accent))
+        self.setWindowIcon(theme.logo())
         self.setAcceptDrops(True)
         self.tabs.tabBar().setObjectName("pages")
         self._holders = []
@@ -173,12 +184,19 @@ class MainWindow(QMainWindow):
             self.start_page.refresh()
             self._stack.setCurrentWidget(self.start_page)
 
-    def _train(self, recipe: Recipe) -> None:
+    def _train(self, recipe: Recipe | None) -> None:
         from gui.pages.train import TrainPage
 
         self.show_page("Train")
         if isinstance(page := self.page("Train"), TrainPage):
             page.train_with(recipe)
+
+    def _show_papers(self) -> None:
+        from gui.pages.studies import StudiesPage
+
+        self.show_page("Studies")
+        if isinstance(page := self.page("Studies"), StudiesPage):
+            page.offer_papers()
 
     def _follow_system(self) -> None:
         self.set_theme(self.theme_choice)

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable
 from typing import Any, Literal
 
 from PySide6.QtCore import Qt, Signal
-from PySide6.QtGui import QWheelEvent
+from PySide6.QtGui import QKeyEvent, QWheelEvent
 from PySide6.QtWidgets import (
     QBoxLayout,
     QComboBox,
@@ -24,7 +24,7 @@ Tone = Literal["info", "good", "warning", "error"]
 
 
 def label(text: str = "", role: str = "") -> QLabel:
-    """`role` is "heading", "muted", "title" or "empty"."""
+    """`role` is "heading", "strong", "muted", "title" or "empty"."""
     made = QLabel(text, textFormat=Qt.TextFormat.PlainText, wordWrap=True, indent=0)
     made.setProperty("role", role)
     return made
@@ -35,11 +35,20 @@ def caption(text: str) -> QLabel:
     return QLabel(text, textFormat=Qt.TextFormat.PlainText)
 
 
+class _Button(QPushButton):
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        """Return presses the button that has the focus, as Space does."""
+        if event.key() in (Qt.Key.Key_Return, Qt.Key.Key_Enter):
+            self.click()
+        else:
+            super().keyPressEvent(event)
+
+
 def button(
     text: str, tip: str, clicked: Callable[[], object], icon: str = "", role: str = ""
 ) -> QPushButton:
     """`role` is "primary" or "card"."""
-    made = QPushButton(text)
+    made = _Button(text)
     made.setToolTip(tip)
     made.setAccessibleName(text or tip)
     made.setProperty("role", role)
@@ -110,8 +119,17 @@ class Choice(QComboBox):
         self.offer(items)
         self.activated.connect(lambda _: self.chosen.emit())
 
+    def accept_typing(self) -> None:
+        """Text that the user types becomes the value."""
+        self.setLineEdit(field := QLineEdit())
+        self.setCompleter(None)  # type: ignore[arg-type]
+        self.setInsertPolicy(QComboBox.InsertPolicy.NoInsert)
+        field.editingFinished.connect(self.chosen)
+
     @property
     def value(self) -> Any:
+        if self.isEditable():
+            return self.currentText()
         return self._values[self.currentIndex()] if self._values else None
 
     def offer(self, items: Iterable[tuple[str, Any]], preferred: Any = None) -> None:

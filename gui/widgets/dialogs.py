@@ -1,13 +1,25 @@
-"""Asking for files and folders, starting where the user last was."""
+"""Asking questions, and for files and folders, starting where the user last was."""
 
 from collections.abc import Callable
 from html import escape
 from pathlib import Path
 
-from PySide6.QtWidgets import QFileDialog, QToolTip, QWidget
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QFileDialog, QMessageBox, QToolTip, QWidget
 
 from engine.errors import Problem
 from gui.folders import preferences
+from gui.jobs import Jobs
+
+
+def ask(parent: QWidget, question: str, answers: QMessageBox.StandardButton) -> int:
+    """Cancel is always among the answers."""
+    buttons = answers | QMessageBox.StandardButton.Cancel
+    box = QMessageBox(QMessageBox.Icon.Question, "LocalID", question, buttons, parent)
+    box.setTextFormat(Qt.TextFormat.PlainText)
+    answer = box.exec()
+    box.deleteLater()
+    return answer
 
 
 def ask_to_open(parent: QWidget, title: str, filters: str, several: bool = False) -> list[Path]:
@@ -20,7 +32,7 @@ def ask_to_open(parent: QWidget, title: str, filters: str, several: bool = False
 def ask_to_save(parent: QWidget, title: str, name: str, kind: str) -> Path | None:
     """`name` is the suggestion, whose ending is added if the user leaves it out."""
     suffix = Path(name).suffix
-    plain = "".join(c if c.isalnum() or c in " .-_" else "_" for c in name)
+    plain = "".join(c if c.isalnum() or c in " .-_()," else "_" for c in name)
     dialog = QFileDialog(parent, title, _last_folder(), f"{kind} (*{suffix})")
     dialog.setAcceptMode(QFileDialog.AcceptMode.AcceptSave)
     dialog.setDefaultSuffix(suffix[1:])
@@ -34,14 +46,26 @@ def ask_for_folder(parent: QWidget, title: str) -> Path | None:
     return next(iter(_run(dialog)), None)
 
 
-def save_from(widget: QWidget, name: str, kind: str, write: Callable[[Path], object]) -> None:
-    """Save what a widget shows. A refusal appears on the widget."""
-    if path := ask_to_save(widget, f"Save as {kind}", name, kind):
-        try:
-            write(path)
-        except Problem as problem:
-            place = widget.mapToGlobal(widget.rect().center())
-            QToolTip.showText(place, f"<p>{escape(str(problem))}</p>", widget, msecShowTime=10_000)
+def save_from(
+    widget: QWidget, name: str, kind: str, write: Callable[[Path], object], slow: bool = False
+) -> None:
+    """Save what a widget shows. A `slow` writing runs as a job, so it must not touch Qt."""
+    window = widget.window()
+    window = window.parentWidget() or window  # a dialog may be gone before the job ends
+
+    def refuse(cause: str) -> None:
+        place = window.mapToGlobal(window.rect().center())
+        QToolTip.showText(place, cause and f"<p>{escape(cause)}</p>", window, msecShowTime=10_000)
+
+    if not (path := ask_to_save(widget, f"Save as {kind}", name, kind)):
+        return
+    if slow and (jobs := window.findChild(Jobs)):
+        jobs.start(f"Saving {path.name}", lambda _: write(path), lambda _: None, refuse)
+        return
+    try:
+        write(path)
+    except Problem as problem:
+        refuse(str(problem))
 
 
 def _last_folder() -> str:

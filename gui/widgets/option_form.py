@@ -45,6 +45,10 @@ class OptionForm(QWidget, Generic[T]):
         """Raises a Problem that names the field, if one is not valid."""
         return self.kind.parse({key: self._text(field) for key, field in self.fields.items()})
 
+    def entry(self, key: str) -> Value:
+        """What one field holds, whether or not the others are valid."""
+        return self._text(self.fields[key])
+
     def set_options(self, options: T) -> None:
         self._last = options
         self.notice.say("")

@@ -1,7 +1,8 @@
 """The one plot widget: themed, with a cursor readout, keys, and a menu to copy or save it."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 from html import escape
 from pathlib import Path
 from typing import Any
@@ -18,15 +19,16 @@ from engine.arrays import Array
 from engine.envelope import Envelope
 from gui import theme
 from gui.widgets.dialogs import save_from
+from gui.widgets.legend import Legend
 from gui.widgets.plot_items import Axis, Shading, SweepingBox, Trace
 from projects.exporters.spreadsheet import write_series
 from projects.files import replacing
 
 _TIP = (
     "<p>Drag or use the arrow keys to pan; scroll or press + and − to zoom; double-click or press "
-    "Home to see all. Right-click to copy or save.</p>"
+    "Home to see all. Click a legend entry to hide its curve. Right-click to copy or save.</p>"
 )
-_AXIS_WIDTH = 58
+_AXIS_WIDTH, _STACKED_AXIS_WIDTH = 58, 74  # the latter has room for a name on two lines
 
 
 class Plot(pg.PlotWidget):
@@ -39,19 +41,17 @@ class Plot(pg.PlotWidget):
         self.series: dict[Any, tuple[str, Array, Array]] = {}  # what a CSV export holds
         self.titles = ("", "", "")
         self._logarithmic = (False, False)
-        self._legend = self.plotItem.addLegend(offset=(-6, 2), verSpacing=-6, horSpacing=8)
-        self._time_axis = time_axis
-        if time_axis:  # a signal fills its plot, so the legend gets a line above it
-            self._legend.setColumnCount(10)
-            self._legend.setParentItem(self.plotItem)
-            self._legend.anchor((1, 0), (1, 0), (0, -3))
+        self.legend = Legend()
+        self.plotItem.layout.removeItem(self.plotItem.getAxis("top"))
+        self.plotItem.layout.addItem(self.legend, 1, 1)
+        self.plotItem.layout.setContentsMargins(2, 6, 10, 2)
         self._readout = QLabel(self, textFormat=Qt.TextFormat.PlainText)
         self._readout.setProperty("role", "muted")
         self._readout.setAttribute(Qt.WidgetAttribute.WA_TransparentForMouseEvents)
         self.setToolTip(_TIP)
         self.setMinimumSize(120, 70)
         self.plotItem.hideButtons()
-        self.plotItem.getAxis("left").setWidth(_AXIS_WIDTH)
+        self.plotItem.getAxis("left").setWidth(_STACKED_AXIS_WIDTH if time_axis else _AXIS_WIDTH)
         self.box.setMouseEnabled(y=not time_axis)
         self.scene().sigMouseMoved.connect(self._read_out)
         self._add_actions()
@@ -63,21 +63,19 @@ class Plot(pg.PlotWidget):
         """Empty the plot, and name its axes. The view stays where the user has moved it."""
         self.plotItem.clear()
         self.series.clear()
-        self._show_legend(False)
+        self.legend.clear()
         colours = theme.current()
         if (look := (x, y, title, log_x, log_y, colours)) == vars(self).get("_look"):
             return
         self._look, self.titles, self._logarithmic = look, (x, y, title), (log_x, log_y)
         self.setBackground(colours.surface)
-        self._legend.setBrush(theme.translucent(colours.surface, 0 if self._time_axis else 0.8))
-        self._legend.setLabelTextColor(colours.text)
         self.plotItem.setTitle(escape(title) or None, color=colours.text, size="9pt")
         self.plotItem.titleLabel.setMinimumWidth(0)
         for side, text, log in (("bottom", x, log_x), ("left", y, log_y)):
             axis = self.plotItem.getAxis(side)
             axis.setPen(colours.border)
             axis.setTextPen(colours.muted)
-            axis.setLabel(escape(text), color=colours.text)
+            axis.set_name(text, colours.text)
             axis.setLogMode(log)
             axis.setZValue(-1000)  # the grid lies behind the data
             axis.setGrid(110)
@@ -165,15 +163,17 @@ class Plot(pg.PlotWidget):
         self.box.invertY()
 
     def save(self, path: Path) -> None:
-        """As PNG, SVG or CSV, by the path's ending."""
-        if path.suffix.lower() == ".csv":
-            write_series(path, self.titles[0] or "Time [s]", list(self.series.values()))
-            return
+        """As PNG or SVG, by the path's ending."""
         with replacing(path) as draft:
             if path.suffix.lower() == ".svg":
                 draft.write_bytes(self._svg())
             elif not self.grab().save(str(draft), "PNG"):
                 raise OSError("the image could not be written")
+
+    def csv_writer(self) -> Callable[[Path], None]:
+        """Writes the curves as they are now, on any thread."""
+        series = list(self.series.values())
+        return partial(write_series, x_name=self.titles[0] or "Time [s]", series=series)
 
     def _svg(self) -> bytes:
         """By Qt itself: pyqtgraph's exporter fails on the paths that this Qt writes."""
@@ -211,16 +211,8 @@ class Plot(pg.PlotWidget):
         self.plotItem.addItem(item)
         self.series[item] = name or self.titles[1] or self.titles[2], np.asarray(x), np.asarray(y)
         if name:
-            self._legend.addItem(item, escape(name if len(name) <= 28 else f"{name[:27]}…"))
-            self._show_legend(True)
+            self.legend.add(item, name)
         return item
-
-    def _show_legend(self, shown: bool) -> None:
-        self._legend.setVisible(shown)
-        self.plotItem.layout.setContentsMargins(2, 24 if shown and self._time_axis else 6, 10, 2)
-
-    def legend_to_left(self) -> None:
-        self._legend.setOffset((6, 2))
 
     def _placed(self, x: ArrayLike, y: ArrayLike) -> list[Array]:
         with np.errstate(all="ignore"):
@@ -234,7 +226,7 @@ class Plot(pg.PlotWidget):
         x, y = (math.pow(10, min(own, 300)) if log else own for own, log in pairs)
         self._readout.setText(f"{x:.6g},  {y:.6g}")
         self._readout.adjustSize()
-        self._readout.move(_AXIS_WIDTH + 8, int(self.box.sceneBoundingRect().top()))
+        self._readout.move((self.box.scenePos() + QPointF(6, 0)).toPoint())
 
     def _add_actions(self) -> None:
         self.setContextMenuPolicy(Qt.ContextMenuPolicy.ActionsContextMenu)
@@ -244,11 +236,11 @@ class Plot(pg.PlotWidget):
         )
         copy.setShortcut(QKeySequence.StandardKey.Copy)
         copy.setShortcutContext(Qt.ShortcutContext.WidgetShortcut)
-        for kind in ("PNG", "SVG", "CSV"):
-            name = f"plot.{kind.lower()}"
-            self.addAction(
-                f"Save as {kind}…", lambda n=name, k=kind: save_from(self, n, k, self.save)
-            )
+        self.addAction("Save as PNG…", lambda: save_from(self, "plot.png", "PNG", self.save))
+        self.addAction("Save as SVG…", lambda: save_from(self, "plot.svg", "SVG", self.save))
+        self.addAction(
+            "Save as CSV…", lambda: save_from(self, "plot.csv", "CSV", self.csv_writer(), slow=True)
+        )
 
 
 def _pen(colour: str, width: float, dashed: bool) -> Any:

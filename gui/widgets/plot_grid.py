@@ -3,12 +3,13 @@
 from collections.abc import Sequence
 
 from PySide6.QtCore import QTimer, Signal
-from PySide6.QtWidgets import QGridLayout, QWidget
+from PySide6.QtWidgets import QGridLayout, QSizePolicy, QWidget
 
 from gui.widgets.plot import Plot
 from gui.widgets.plot_items import SweepingBox
 
 _RESERVE_PAUSE_MS = 150
+_TIME_AXIS_HEIGHT = 36
 
 
 class PlotGrid(QWidget):
@@ -33,11 +34,15 @@ class PlotGrid(QWidget):
         if (count, columns) != self._shape:
             self._shape = count, columns
             for index, plot in enumerate(self.plots):
-                self._grid.addWidget(plot, *divmod(index, columns))
+                # The lowest of a stack gets a further line, for the time axis that only it has.
+                lines = 2 if self._time_axis and index == count - 1 else 1
+                self._grid.addWidget(plot, *divmod(index, columns), lines, 1)
                 plot.setVisible(index < count)
         for line in range(self._grid.rowCount()):
             used = line * columns < count
             self._grid.setRowStretch(line, (heights[line] if heights else 1) if used else 0)
+            below = self._time_axis and line == count
+            self._grid.setRowMinimumHeight(line, _TIME_AXIS_HEIGHT if below else 0)
         for place in range(self._grid.columnCount()):
             self._grid.setColumnStretch(place, int(place < min(columns, count)))
         return self.plots[:count]
@@ -45,6 +50,8 @@ class PlotGrid(QWidget):
     def _add_plot(self) -> None:
         self.plots.append(plot := Plot(self._time_axis))
         plot.setParent(self)
+        plot.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Ignored)
+        plot.setMinimumHeight(40)
         plot.hide()
         plot.ensurePolished()
         plot.box.swept.connect(self.swept)

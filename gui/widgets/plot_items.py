@@ -1,11 +1,12 @@
 """What pyqtgraph lacks: a curve for millions of samples, shaded intervals, and a dragging mode."""
 
 import math
+from html import escape
 from typing import Any
 
 import pyqtgraph as pg
 from PySide6.QtCore import QRectF, Qt, Signal
-from PySide6.QtGui import QColor, QPainter
+from PySide6.QtGui import QColor, QFontMetricsF, QPainter
 
 from engine.arrays import Array
 from engine.envelope import Envelope
@@ -15,10 +16,32 @@ class Axis(pg.AxisItem):
     """On a logarithmic scale, only as many plainly written ticks as there is room for."""
 
     def __init__(self, side: str) -> None:
+        self._name = self._colour = ""
+        self._fitted: object = None
         super().__init__(side)
         self.enableAutoSIPrefix(False)  # only here: a later call would rescale the ticks
         self.setStyle(maxTickLevel=0, maxTextLevel=0)
-        self.setTickDensity(1.5)
+
+    def set_name(self, name: str, colour: str) -> None:
+        self._name, self._colour, self._fitted = name, colour, None
+        self._fit_name()
+
+    def resizeEvent(self, event: Any = None) -> None:
+        self._fit_name()
+        self.setTickDensity(1 if self.orientation == "left" and self.height() < 80 else 1.5)
+        super().resizeEvent(event)
+
+    def _fit_name(self) -> None:
+        """A name that is longer than the axis goes on two lines, which are then shortened."""
+        metrics, lines = QFontMetricsF(self.font()), [self._name]
+        upright = self.orientation == "left"
+        room = (self.height() if upright else self.width()) + 8
+        if upright and metrics.horizontalAdvance(self._name) > room and " " in self._name:
+            lines = self._name.rsplit(" ", 1)
+        shown = [metrics.elidedText(line, Qt.TextElideMode.ElideMiddle, room) for line in lines]
+        if shown != self._fitted:
+            self._fitted = shown
+            self.setLabel("<br>".join(map(escape, shown)), color=self._colour)
 
     def logTickValues(self, low: float, high: float, size: float, linear: Any) -> Any:
         room = max(size / (45 if self.orientation == "bottom" else 22), 2)
@@ -34,7 +57,7 @@ class Axis(pg.AxisItem):
         return [(None, [decade + math.log10(lead) for decade in decades for lead in leads])]
 
     def logTickStrings(self, values: list[float], scale: float, spacing: Any) -> list[str]:
-        return [f"{10**value:.4g}" for value in values]
+        return [f"{10**value:.5g}" for value in values]
 
 
 class Trace(pg.PlotCurveItem):

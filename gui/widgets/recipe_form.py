@@ -45,7 +45,7 @@ class RecipeForm(QWidget):
         self.scheduling = line_edit("What the gate sees, such as flow(t-1), level(t-1)", "auto")
         self.seed = Count("The same seed gives the same model", 0, 2**31 - 1)
         self._summary, self.spelled = label(role="muted"), label(role="muted")
-        self._query = Query(jobs, self.spelled.setText)
+        self._query = Query(jobs, self.spelled.setText, self.spelled.clear)
         self._extras = Form(("Gate sees", self.scheduling), ("Seed", self.seed))
         self._options = QVBoxLayout()
         layout = QVBoxLayout(self)
@@ -112,6 +112,11 @@ class RecipeForm(QWidget):
         self.dead_time.setText(", ".join(map(str, recipe.dead_times or ())))
         self.scheduling.setText(", ".join(recipe.scheduling))
         self.seed.setValue(recipe.seed)
+        self._show_method()
+
+    def set_method(self, key: str) -> None:
+        """All else stays as the user has left it."""
+        self.method.set_value(key)
         self._show_method()
 
     def show_dataset(self, dataset: DataSet) -> None:

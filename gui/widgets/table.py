@@ -129,6 +129,12 @@ class TableView(QTableView):
             swatch = 24 if colours and not place else 0
             self.setColumnWidth(place, max(map(measure, texts), default=0) + 22 + swatch)
 
+    def fit_rows(self, rows: int, scrolls: bool = True) -> None:
+        """Be just tall enough for `rows`, and for a scroll bar if it `scrolls` sideways."""
+        frame = self.horizontalHeader().sizeHint().height() + 2 * self.frameWidth()
+        bar = self.horizontalScrollBar().sizeHint().height() if scrolls else 0
+        self.setFixedHeight(frame + bar + rows * self.verticalHeader().defaultSectionSize())
+
     def copy(self) -> None:
         QGuiApplication.clipboard().setText(delimited([self.table.header, *self.table.rows], "\t"))
 

@@ -113,7 +113,7 @@ def test_every_method_trains_and_validates_by_mouse(window, key):
     page = open_page(window, "Validate")
     for title in ("Residuals", "Horizon", "Parameters", "Simulate"):
         open_tab(window, page.views, title)
-    assert "Validation (used to choose), free run" in page.scores.text()
+    assert page.caption.text() == "Validation (used to choose), free run"
     assert bool(page.parameters.table.table.rows) == (key not in ("elm", "mlp"))
 
 
@@ -185,8 +185,11 @@ def test_compare_sorts_copies_and_overlays(example, answers, tmp_path):
     settle(example)
     plot = page.overlay.plots[0]
     assert [name for name, _, _ in plot.series.values()] == ["Measured", "Linear ARX", "D-MKSOM"]
-    for kind in ("png", "svg", "csv"):
-        plot.save(tmp_path / f"plot.{kind}")
+    for kind, action in zip(("png", "svg", "csv"), plot.actions()[2:], strict=True):
+        answers.paths = [tmp_path / f"plot.{kind}"]
+        action.trigger()
+    assert example.job_bar.text.text() == "Saving plot.csv"
+    settle(example)
     assert QImage(str(tmp_path / "plot.png")).size() == plot.size()
     assert "D-MKSOM" in (tmp_path / "plot.svg").read_text()
     assert np.loadtxt(tmp_path / "plot.csv", delimiter=",", skiprows=1).shape == (1000, 6)

@@ -103,7 +103,7 @@ def test_unsaved_work_is_recovered_after_a_crash(new_window, monkeypatch):
 
 def test_a_model_outlives_changes_to_its_data(example):
     train(example, "arx")
-    scores = open_page(example, "Validate").scores.text()
+    scores = open_page(example, "Validate").scores.table.rows
     select(example, example.session.dataset)
     example.tree.currentItem().setText(0, "rig")
     wait_until(lambda: example.session.dataset.name == "rig")
@@ -115,7 +115,7 @@ def test_a_model_outlives_changes_to_its_data(example):
         open_page(example, "Data")
         change()
         page = open_page(example, "Validate")
-        assert said in page.notice.text() and page.scores.text() == scores
+        assert said in page.notice.text() and page.scores.table.rows == scores
 
 
 def test_deleting_the_data_during_training_is_safe(example):
@@ -125,7 +125,7 @@ def test_deleting_the_data_during_training_is_safe(example):
     select(example, example.session.dataset)
     example.tree.delete()
     settle(example)
-    assert "Model: RMSE" in open_page(example, "Validate").scores.text()
+    assert open_page(example, "Validate").scores.table.rows[0][1] > 0
 
 
 @pytest.mark.parametrize("action", ["New project", "Quit"])

@@ -57,7 +57,8 @@ def test_from_a_log_to_a_reopened_model(new_window, answers, log, tmp_path):
     choose(validate.horizon, 1)
     open_tab(window, validate.views, "Residuals")
     expected = next(s for s in saved.scores if (s.use, s.horizon) == ("test", 1))
-    assert f"Test, one step\nModel: {expected}" in validate.scores.text()
+    assert validate.caption.text() == "Test, one step"
+    assert validate.scores.table.rows[0][1:3] == pytest.approx((expected.rmse, expected.nmse))
     assert validate.residuals.verdict.text().startswith("One step ahead: The")
 
     answers.paths = [tmp_path / "rig.h5"]

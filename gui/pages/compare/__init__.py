@@ -1,11 +1,12 @@
 """The Compare page: all models' scores, responses and residual tests, side by side."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QListWidget, QListWidgetItem, QSplitter
 
-from engine.data.dataset import SCORED_USES, Use
+from engine.data.dataset import Use
 from engine.envelope import Envelope
 from engine.errors import Problem
 from engine.progress import Report
@@ -16,7 +17,8 @@ from engine.validation.response import respond
 from engine.validation.scores import horizon_label
 from gui import theme
 from gui.jobs import Query
-from gui.pages.page import NO_MODEL, ModelChoice, Page, tabs
+from gui.pages.choices import ItemChoice, RowsChoice, TargetChoice
+from gui.pages.page import NO_MODEL, Page, tabs
 from gui.session import Session
 from gui.widgets.controls import Choice, Form, label
 from gui.widgets.correlation_plot import draw_test, tests_for
@@ -43,45 +45,50 @@ class _Entry:
 class ComparePage(Page):
     def __init__(self, session: Session) -> None:
         super().__init__(session)
-        self._query, self._hidden = Query(session.jobs, self.notice.complain), set[str]()
+        self._query = Query(session.jobs, self.notice.complain, lambda: self._show([]))
+        self._hidden = set[str]()
         self._listed: object = None
         self.entries: list[_Entry] = []
         self.table = TableView("Each model's scores on its own data.")
         self.overlay, self.tests = PlotGrid(True, 2), PlotGrid(reserve=15)
         self.measure = Choice("The figure in the table", ((name, name) for name in _MEASURES))
-        self.model, self.channel = ModelChoice(session), Choice("The estimated channel")
-        self.use = Choice("The rows to compare on")
+        self.model = ItemChoice(session, SavedModel, "The plots use this model's data")
+        self.channel = TargetChoice(session)
+        self.input = Choice("The input that the residuals are tested against")
+        self.use = RowsChoice()
         self.horizon = Choice("How far ahead", ((horizon_label(k), k) for k in (FREE_RUN, 1, 10)))
         self.shown = QListWidget()
         self.shown.setToolTip("Tick the models to draw")
         self.views = tabs(
             ("Responses", "The models' estimates over the measurement", self.overlay),
-            ("Residual tests", "One row of correlation tests for each model", self.tests),
+            ("Residual tests", "One row of one-step correlation tests for each model", self.tests),
         )
         splitter = QSplitter(Qt.Orientation.Vertical)
         splitter.addWidget(self.table)
         splitter.addWidget(self.views)
         splitter.setSizes([170, 480])
         self.canvas.addWidget(splitter)
-        plots = Form(
+        self._form = Form(
             ("On the data of", self.model),
             ("Channel", self.channel),
             ("Rows", self.use),
             ("Horizon", self.horizon),
+            ("Against", self.input),
         )
         limits = f"The newest {_MOST_OVERLAID} ticked models are drawn, and {_MOST_TESTED} tested."
         self.add_settings(
             "Table",
             Form(("Score", self.measure)),
             "Plots",
-            plots,
+            self._form,
             self.shown,
             label(limits, "muted"),
         )
-        for choice in (self.measure, self.channel, self.use, self.horizon):
+        for choice in (self.measure, self.use, self.horizon):
             choice.chosen.connect(self.refresh)
         self.shown.itemChanged.connect(self._tick)
         self.views.currentChanged.connect(self._draw)
+        self.input.chosen.connect(self._draw)
 
     def refresh(self) -> None:
         models, base = self.session.project.models, self.session.model
@@ -89,17 +96,13 @@ class ComparePage(Page):
             self.show_empty(NO_MODEL)
             return
         self.show_content()
-        colours = [theme.series(saved.colour) for saved in models for _ in saved.model.targets]
-        self.table.show_table(comparison_table(models, self.measure.value), colours)
         self.model.refresh()
-        self.channel.offer(
-            (base.channels[t].name, base.channels[t].name) for t in base.model.targets
-        )
-        uses = [use for use in SCORED_USES if base.dataset.rows_for(use)]
-        self.use.offer(
-            ((use, use) for use in uses), None if self.use.value in uses else "validation"
-        )
-        name, use, horizon = self.channel.value, self.use.value, self.horizon.value
+        self.channel.show_model(base.model)
+        self.input.offer((name, name) for name in _inputs(base))
+        name = base.channels[base.model.targets[self.channel.value]].name
+        self._tabulate(models, name)
+        self.use.show_dataset(base.dataset)
+        use, horizon = self.use.value, self.horizon.value
         rivals = [
             own for own in models if name in (own.channels[t].name for t in own.model.targets)
         ]
@@ -111,14 +114,24 @@ class ComparePage(Page):
             return [entry for entry in found if entry]
 
         def done(entries: list[_Entry]) -> None:
-            self.entries = entries
             missing = {own.name for own in ticked} - {entry.saved.name for entry in entries}
             self.notice.say(
                 f"Cannot run on this data: {', '.join(sorted(missing))}." * bool(missing)
             )
-            self._draw()
+            self._show(entries)
 
         self._query.ask((base, ticked, name, use, horizon, theme.current()), work, done)
+
+    def _tabulate(self, models: Sequence[SavedModel], channel: str) -> None:
+        """The chosen channel's rows come first, so that rivals stand together."""
+        table = comparison_table(models, self.measure.value)
+        rows = sorted(table.rows, key=lambda row: (row[1] != channel, str(row[1])))
+        colours = {saved.name: theme.series(saved.colour) for saved in models}
+        self.table.show_table(replace(table, rows=tuple(rows)), [colours[str(r[0])] for r in rows])
+
+    def _show(self, entries: list[_Entry]) -> None:
+        self.entries = entries
+        self._draw()
 
     def _list(self, models: list[SavedModel]) -> None:
         if self._listed == (models, theme.current()):
@@ -136,7 +149,10 @@ class ComparePage(Page):
         self.refresh()
 
     def _draw(self) -> None:
-        if self.views.currentWidget() is self.tests:
+        testing = self.views.currentWidget() is self.tests
+        self._form.show_field(self.horizon, not testing)  # the tests are always one step ahead
+        self._form.show_field(self.input, testing and self.input.count() > 1)
+        if testing:
             self._draw_tests(self.entries[-_MOST_TESTED:])
         elif not self.entries:
             self.overlay.arrange(0)
@@ -155,13 +171,23 @@ class ComparePage(Page):
             main.keep_in_view(first.measured)
 
     def _draw_tests(self, entries: list[_Entry]) -> None:
-        rows = [(entry.saved, tests) for entry in entries if (tests := tests_for(entry.tests, 0))]
+        against = self.input.value
+        rows = [
+            (entry.saved, tests)
+            for entry in entries
+            if against in (inputs := _inputs(entry.saved))
+            and (tests := tests_for(entry.tests, inputs.index(against)))
+        ]
         width = len(rows[0][1]) if rows else 1
         plots = iter(self.tests.arrange(len(rows) * width, width))
         for saved, tests in rows:
             for test in tests:
                 name = saved.name if test is tests[0] else ""
                 draw_test(next(plots), test, theme.series(saved.colour), name)
+
+
+def _inputs(saved: SavedModel) -> list[str]:
+    return [channel.name for channel in saved.channels if channel.role == "input"]
 
 
 def _entry(

@@ -5,18 +5,18 @@ from functools import partial
 from engine.control.inverse import inverts
 from engine.control.options import Tuning
 from engine.control.trial import TrialOptions, try_on_model
-from engine.control.tuning import tune
 from engine.errors import Problem
-from engine.progress import Report, part
+from engine.progress import Report
 from gui import theme
 from gui.jobs import Query
+from gui.pages.choices import ItemChoice
 from gui.pages.control.views import GainsView, LoopView, StepsView, Traces
 from gui.pages.dynamics.pair_form import PairForm
-from gui.pages.page import NO_MODEL, ModelChoice, Page, tabs
+from gui.pages.page import NO_MODEL, Page, tabs
 from gui.session import Session
 from gui.widgets.controls import Choice, Fold, Form, Notice, button, row
 from gui.widgets.option_form import OptionForm
-from projects.document import SavedController
+from projects.document import SavedController, SavedModel
 from projects.operations import tune_controller
 
 _NO_CONTROLLER = "Choose how fast and how robust the loop should be, and press Tune."
@@ -37,7 +37,7 @@ class ControlPage(Page):
             ("Gains and margins", "The gain table, and how robust each row is", self.gains),
         )
         self.canvas.addWidget(self.views)
-        self.models = ModelChoice(session)
+        self.models = ItemChoice(session, SavedModel, "The model to tune on")
         self.pair = PairForm(
             ("Actuator", "The input that the controller moves"),
             ("Controls", "The output that it holds at the set point"),
@@ -55,7 +55,7 @@ class ControlPage(Page):
             lambda: session.export_wanted.emit(self._shown),
             "export",
         )
-        self.controllers = Choice("The controller that is shown")
+        self.controllers = ItemChoice(session, SavedController, "The controller that is shown")
         self._shown_row = Form(("Controller", self.controllers))
         self.test = Fold(
             "Test settings", "Change the steps and loads of the simulation", self.trial
@@ -70,18 +70,14 @@ class ControlPage(Page):
             self._shown_row,
             self.test,
         )
-        self.controllers.chosen.connect(
-            lambda: session.select(session.project.get(SavedController, self.controllers.value))
-        )
         self.tuning.changed.connect(self._offer_inverses)
         self.trial.changed.connect(self.refresh)
         session.replaced.connect(lambda: self.tune.setEnabled(True))
 
     def refresh(self) -> None:
-        model, saved = self.session.model, self.session.selected(SavedController)
+        model, saved = self.session.model, self.session.controller
         self.models.refresh()
-        names = [each.name for each in self.session.project.controllers]
-        self.controllers.offer(zip(names, names, strict=True), saved and saved.name)
+        self.controllers.refresh()
         for part_of_result in (self._shown_row, self.test):
             part_of_result.setVisible(bool(saved))
         self.export.setEnabled(bool(saved))
@@ -107,7 +103,7 @@ class ControlPage(Page):
         model, models = self.session.model, self.session.project.models
         fitting = [each for each in models if model and inverts(each.model, model.model)]
         self.inverses.offer((each.name, each.model) for each in reversed(fitting))
-        wanted = self.tuning.fields["feed_forward"].property("currentText") == "inverse"
+        wanted = self.tuning.entry("feed_forward") == "inverse"
         self._inverse_row.setVisible(wanted and bool(fitting))
 
     def _tune(self) -> None:
@@ -126,6 +122,7 @@ class ControlPage(Page):
         def done(tuned: SavedController) -> None:
             ended()
             self.session.add(tuned)
+            self.session.select(self.session.project.controllers[-1])
 
         self.problem.say("")
         self.tune.setEnabled(False)

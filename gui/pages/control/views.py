@@ -42,13 +42,6 @@ def _colours(model_colour: int) -> dict[str, str]:
     return {"Scheduled": theme.series(model_colour), "Best fixed": theme.series(model_colour + 1)}
 
 
-def _fit_rows(view: TableView, rows: int) -> None:
-    """Tall enough for `rows`, so that the plots get the rest."""
-    frame = view.horizontalHeader().sizeHint().height() + 2 * view.frameWidth()
-    bar = view.horizontalScrollBar().sizeHint().height()
-    view.setFixedHeight(frame + bar + rows * view.verticalHeader().defaultSectionSize())
-
-
 class LoopView(QWidget):
     def __init__(self) -> None:
         super().__init__()
@@ -69,7 +62,7 @@ class LoopView(QWidget):
         self.key.setText(_KEY if traces else "Simulating…")
         table = score_table(controller, traces.trial) if traces else Table("", (), ())
         self.scores.show_table(table, list(_colours(colour).values()))
-        _fit_rows(self.scores, 2)
+        self.scores.fit_rows(2)
         if not traces:
             return
         trial, muted = traces.trial, theme.current().muted
@@ -140,7 +133,7 @@ class GainsView(QWidget):
             plot.begin(header[0], header[column])
             for name, schedule in schedules.items():
                 x, y, pen = schedule.table[:, 0], schedule.table[:, column], _colours(colour)[name]
-                plot.line(x, y, pen, name if plot is plots[-1] else "", name != "Scheduled")
+                plot.line(x, y, pen, name, name != "Scheduled")
                 if name == "Scheduled":
                     plot.points(x, y, pen)
                     plot.box.setLimits(minYRange=0.5 * abs(y).max() or None)
@@ -152,6 +145,6 @@ class GainsView(QWidget):
             table = gain_table(controller, fixed)
             folded = tuple(re.sub(r" (?=margin|\[)", "\n", text, count=1) for text in table.header)
             self.table.show_table(replace(table, header=folded))
-            _fit_rows(self.table, min(len(controller.schedule.points), 10))
+            self.table.fit_rows(min(len(controller.schedule.points), 10))
             worst = (fixed or controller.schedule).worst_peak
             self.worst.setText(f"Worst peak sensitivity, at and between the rows: {worst:.2f}")

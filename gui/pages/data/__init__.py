@@ -4,7 +4,6 @@ from collections.abc import Callable
 
 from engine.data.dataset import DataSet
 from engine.errors import Problem
-from engine.recipe import Recipe
 from gui.pages.data.advice import AdviceView
 from gui.pages.data.channels import ChannelTable
 from gui.pages.data.prepared import PreparedView
@@ -33,7 +32,7 @@ class DataPage(Page):
         self.identify = button(
             "Identify",
             "Find the best simulation model automatically",
-            lambda: session.training_wanted.emit(Recipe()),
+            lambda: session.training_wanted.emit(None),
             "auto-fix",
             "primary",
         )

@@ -8,6 +8,7 @@ from engine.preparation.pipeline import learn_pipeline
 from engine.progress import Report
 from gui import theme
 from gui.jobs import Jobs, Query
+from gui.widgets.controls import Choice, caption, row
 from gui.widgets.plot import Plot
 from gui.widgets.plot_grid import PlotGrid
 
@@ -19,10 +20,16 @@ class AdviceView(QWidget):
         super().__init__()
         self.text, self.grid = QPlainTextEdit(readOnly=True), PlotGrid(reserve=4)
         self.text.setToolTip("Findings and suggestions, from the training data")
-        self._query = Query(jobs, self._failed)
+        self.output = Choice("The output whose correlation with the inputs is drawn")
+        self._picker = row(None, caption("Correlate with"), self.output)
+        self.output.setMinimumWidth(160)
+        self.output.chosen.connect(self._correlate)
+        self._query = Query(jobs, self.text.setPlainText, self._blank)
         layout = QVBoxLayout(self)
         layout.addWidget(self.text, 1)
         layout.addWidget(self.grid, 4)
+        layout.addWidget(self._picker)
+        self._picker.hide()
 
     def show_dataset(self, dataset: DataSet) -> None:
         def work(report: Report) -> Advice:
@@ -30,8 +37,9 @@ class AdviceView(QWidget):
 
         self._query.ask((dataset, theme.current()), work, self._draw)
 
-    def _failed(self, cause: str) -> None:
-        self.text.setPlainText(cause)
+    def _blank(self) -> None:
+        self.text.setPlainText("Looking at the training data…")
+        self._picker.hide()
         self.grid.arrange(0)
 
     def _draw(self, advice: Advice) -> None:
@@ -39,10 +47,24 @@ class AdviceView(QWidget):
         lines = lines or ["✓ No problem was found in the training data."]
         lines += [f"• {own.message}" for own in (*advice.dead_times, advice.orders) if own]
         self.text.setPlainText("\n".join(lines))
-        painters = (_dead_times, _orders, _spectra, _correlations)
-        for plot, paint in zip(self.grid.arrange(4, 2), painters, strict=True):
+        painters = (_dead_times, _orders, _spectra)
+        for plot, paint in zip(self.grid.arrange(4, 2), painters, strict=False):
             paint(plot, advice)
             plot.fit()
+        self._pairs = advice.correlations
+        self.output.offer({pair.output: pair.output for pair in self._pairs}.items())
+        self._picker.setVisible(self.output.count() > 1)
+        self._correlate()
+
+    def _correlate(self) -> None:
+        plot, output = self.grid.plots[3], self.output.value
+        plot.begin("Lag [samples]", "Correlation", f"{output or 'Output'} against whitened input")
+        pairs = [pair for pair in self._pairs if pair.output == output]
+        for index, pair in enumerate(pairs[:_MOST_CURVES]):
+            plot.line(pair.lags, pair.whitened, theme.series(index), pair.input)
+        for sign in (-1, 1) if pairs else ():
+            plot.rule(theme.current().muted, y=sign * pairs[0].band)
+        plot.fit()
 
 
 def _dead_times(plot: Plot, advice: Advice) -> None:
@@ -64,11 +86,3 @@ def _spectra(plot: Plot, advice: Advice) -> None:
     plot.begin("Frequency [Hz]", "Power [unit²/Hz]", "Spectra", log_x=True, log_y=True)
     for index, spectrum in enumerate(advice.spectra[:_MOST_CURVES]):
         plot.line(spectrum.frequencies, spectrum.power, theme.series(index), spectrum.channel)
-
-
-def _correlations(plot: Plot, advice: Advice) -> None:
-    plot.begin("Lag [samples]", "Correlation", "Output against whitened input")
-    for index, pair in enumerate(advice.correlations[:_MOST_CURVES]):
-        plot.line(pair.lags, pair.whitened, theme.series(index), f"{pair.input} → {pair.output}")
-    for sign in (-1, 1) if advice.correlations else ():
-        plot.rule(theme.current().muted, y=sign * advice.correlations[0].band)

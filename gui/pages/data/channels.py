@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from functools import partial
+from html import escape
 
 from PySide6.QtWidgets import QHeaderView, QTableWidget, QTableWidgetItem
 
@@ -11,7 +12,7 @@ from gui.pages.data.editing import Edit
 from gui.widgets.controls import Choice
 
 _ROLES = [(role, role) for role in ("input", "output", "unused")]
-_VISIBLE_ROWS = 6
+_VISIBLE_ROWS = 10
 
 
 class ChannelTable(QTableWidget):
@@ -49,10 +50,10 @@ class ChannelTable(QTableWidget):
                 self.setCellWidget(at, 2, self.roles[at])
             self.roles[at].set_value(channel.role)
             for place, text in enumerate((channel.name, channel.unit)):
-                if item := self.item(at, place):
-                    item.setText(text)
-                else:
-                    self.setItem(at, place, QTableWidgetItem(text))
+                if not (item := self.item(at, place)):
+                    self.setItem(at, place, item := QTableWidgetItem())
+                item.setText(text)
+                item.setToolTip(f"<p>{escape(channel.label)}</p>{self.toolTip()}")
         rows = min(self.rowCount(), _VISIBLE_ROWS) * self.verticalHeader().defaultSectionSize()
         self.setFixedHeight(rows + self.horizontalHeader().sizeHint().height() + 3)
         self.blockSignals(False)

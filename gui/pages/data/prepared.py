@@ -17,7 +17,7 @@ class PreparedView(QWidget):
     def __init__(self, jobs: Jobs) -> None:
         super().__init__()
         self.notice, self.grid = Notice(), PlotGrid(time_axis=True)
-        self._query, self._source = Query(jobs, self._failed), 0
+        self._query, self._source = Query(jobs, self.notice.complain, self._blank), 0
         layout = QVBoxLayout(self)
         layout.addWidget(self.notice)
         layout.addWidget(self.grid, 1)
@@ -34,10 +34,12 @@ class PreparedView(QWidget):
             plot.begin_stacked(channel.label, plot is plots[-1])
             plot.trace(before, theme.current().faded, "Raw")
             plot.trace(after, channel_colour(channel), "Prepared")
+            if plot is not plots[0]:
+                plot.legend.clear()
             if source != self._source:
                 plot.fit()
         self._source = source
 
-    def _failed(self, cause: str) -> None:
-        self.notice.complain(cause)
+    def _blank(self) -> None:
+        self.notice.say("Preparing…")
         self.grid.arrange(0)

@@ -26,7 +26,11 @@ _MOST_HANDLES = 24
 class SignalsView(QWidget):
     def __init__(self, jobs: Jobs, edit: Edit, failed: Callable[[str], None]) -> None:
         super().__init__()
-        self._edit, self._query, self.grid = edit, Query(jobs, failed), PlotGrid(True, MOST_PLOTS)
+        self._edit, self._query, self.grid = (
+            edit,
+            Query(jobs, failed, self._blank),
+            PlotGrid(True, MOST_PLOTS),
+        )
         self._envelopes: dict[int, Envelope] = {}
         self._source: object = None
         self._drawn: object = None
@@ -81,6 +85,12 @@ class SignalsView(QWidget):
 
         self._query.ask((id(run.values), columns), work, done)
 
+    def _blank(self) -> None:
+        dataset, index, _ = self._wanted
+        if dataset.runs[index].values is not self._source:
+            self._drawn = None
+            self.grid.arrange(0)
+
     def _draw(self) -> None:
         dataset, index, columns = self._wanted
         if self._drawn == (self._wanted, theme.current()):
@@ -93,7 +103,6 @@ class SignalsView(QWidget):
         run = self._run
         plots = self.grid.arrange(len(columns))
         self._sweeps, self.handles = [], []
-        self._hint.setText("Drag a dashed line to move a split")
         for use in USES:
             self.tools[use].setIcon(theme.icon("square-rounded", use_colour(use)))
         for plot, column in zip(plots, columns, strict=True):
@@ -136,6 +145,8 @@ class SignalsView(QWidget):
     def _arm(self) -> None:
         for plot in self.grid.plots:
             plot.box.sweeping = self._use is not None
+        marking = f"Drag over a plot to mark rows as {self._use}"
+        self._hint.setText(marking if self._use else "Drag a dashed line to move a split")
 
     def _row(self, plot: Plot, time: float) -> int:
         """The roundest row number within a pixel or two, so that 2200 can be hit by hand."""

@@ -10,9 +10,10 @@ from engine.progress import Report, part
 from engine.tables import Table
 from gui import theme
 from gui.jobs import Query
+from gui.pages.choices import ItemChoice
 from gui.pages.dynamics.drawing import CurvePlots, PointPlots
 from gui.pages.dynamics.pair_form import PairForm
-from gui.pages.page import NO_MODEL, ModelChoice, Page
+from gui.pages.page import NO_MODEL, Page
 from gui.session import Session
 from gui.widgets.controls import Form, Notice, button, caption, label, row
 from gui.widgets.table import TableView
@@ -36,13 +37,13 @@ class DynamicsPage(Page):
             "Move the operating point along the static curve. The arrow keys, or a click in a plot "
             "above, do so too."
         )
-        self.models = ModelChoice(session)
+        self.models = ItemChoice(session, SavedModel, "The model to look at")
         self.pair = PairForm(
             ("From", "The channel that is stepped"), ("To", "The channel whose response is shown")
         )
         self.figures = TableView("The linearization at the operating point.")
         self.figures.setSortingEnabled(False)
-        self.figures.setMinimumHeight(320)
+        self.figures.setMinimumHeight(220)
         self.point_notice = Notice()
         self.tune = button(
             "Tune a controller",
@@ -63,6 +64,7 @@ class DynamicsPage(Page):
             ),
             self.tune,
         )
+        self.settings.setStretchFactor(self.figures, 100)
         self.pair.changed.connect(self.refresh)
         self.slider.valueChanged.connect(self._draw_point)
         self.curves.clicked_at.connect(self._move_to)

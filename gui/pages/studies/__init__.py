@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from functools import partial, reduce
 
+from engine.data.dataset import DataSet
 from engine.errors import Problem
 from engine.studies import plans
 from engine.studies.papers import Experiment, exchanger_tables, modular_examples
@@ -10,6 +11,7 @@ from engine.studies.summary import best_arm, study_table, study_verdict
 from engine.validation.replay import FREE_RUN
 from engine.validation.scores import horizon_label
 from gui import theme
+from gui.pages.choices import ItemChoice
 from gui.pages.page import Page
 from gui.pages.studies.plots import draw_boxes, draw_distributions
 from gui.session import Session
@@ -69,7 +71,9 @@ class StudiesPage(Page):
         self.recipe, self._question = RecipeForm(session.jobs, "d-mksom"), label(role="muted")
         self.problem, self.verdict, self._title = Notice(), Notice(), label(role="heading")
         self.grid, self.table = PlotGrid(), TableView("The study's results.")
+        self.dataset = ItemChoice(session, DataSet, "The data set to study")
         self._form = Form(
+            ("Data set", self.dataset),
             ("Vary", self.over),
             ("Values", self.values),
             ("Repeats", self.repeats),
@@ -88,7 +92,12 @@ class StudiesPage(Page):
         self._offer_settings()
         self._show_kind()
 
+    def offer_papers(self) -> None:
+        self.kind.set_value("example1")
+        self._show_kind()
+
     def refresh(self) -> None:
+        self.dataset.refresh()
         if dataset := self.session.dataset:
             self.recipe.show_dataset(dataset)
         if not (saved := self.session.selected(SavedStudy)):
@@ -118,7 +127,8 @@ class StudiesPage(Page):
         self.repeats.setValue(_KINDS[kind][1])
         self._question.setText(_KINDS[kind][2])
         self.recipe.setVisible(kind in _OWN_DATA)
-        self._form.show_field(self.horizon, kind in _OWN_DATA)
+        for own in (self.dataset, self.horizon):
+            self._form.show_field(own, kind in _OWN_DATA)
         for field in (self.over, self.values):
             self._form.show_field(field, kind == "sweep")
 

@@ -19,22 +19,7 @@ def draw_boxes(plot: Plot, study: Study) -> None:
             least, low, median, high, most = np.quantile(finite, np.linspace(0, 1, 5))
             top, bottom, gap = place - _HALF_WIDTH, place + _HALF_WIDTH, np.nan
             x = [low, high, high, low, low, gap, median, median, gap, least, low, gap, high, most]
-            y = [
-                top,
-                top,
-                bottom,
-                bottom,
-                top,
-                gap,
-                top,
-                bottom,
-                gap,
-                place,
-                place,
-                gap,
-                place,
-                place,
-            ]
+            y = [top, top, bottom, bottom, top, gap, top, bottom, *[gap, place, place] * 2]
             plot.line(x, y, theme.series(place if study.plan.kind == "quantizers" else 0))
     published = [arm.published for arm in study.plan.arms]
     if np.isfinite(published).any():
@@ -43,6 +28,5 @@ def draw_boxes(plot: Plot, study: Study) -> None:
 
 def draw_distributions(plot: Plot, study: Study) -> None:
     plot.begin("Residual", "Cumulative share")
-    plot.legend_to_left()
     for place, arm in enumerate(study.plan.arms):
         plot.line(study.quantiles[place], QUANTILES, theme.series(place), arm.label)

@@ -5,19 +5,21 @@ from functools import partial
 
 from PySide6.QtWidgets import QSizePolicy
 
+from engine.data.dataset import DataSet
 from engine.data.structure import split_terms
 from engine.errors import Problem
-from engine.live import LiveView, final_view
+from engine.live import Candidate, LiveView, final_view
 from engine.progress import Report
 from engine.recipe import Recipe
 from engine.refine import RefineOptions
 from engine.training import AUTO, method_title
 from gui import theme
 from gui.jobs import Job, Query
+from gui.pages.choices import ItemChoice, TargetChoice
 from gui.pages.page import NO_DATA, Page
 from gui.pages.train.live_plots import LivePlots
 from gui.session import Session
-from gui.widgets.controls import Choice, Fold, Form, Notice, button, column, line_edit, row
+from gui.widgets.controls import Fold, Form, Notice, button, column, line_edit, row
 from gui.widgets.option_form import OptionForm
 from gui.widgets.recipe_form import RecipeForm
 from projects.document import Refinement, SavedModel
@@ -32,9 +34,11 @@ class TrainPage(Page):
         super().__init__(session)
         self._job: Job[SavedModel] | None = None
         self._watched = self._replay = False
-        self._query = Query(session.jobs, self.notice.complain)
         self.plots, self.result, self.problem = LivePlots(), Notice(), Notice()
-        self.form, self.channel = RecipeForm(session.jobs), Choice("The estimated channel shown")
+        self._query = Query(session.jobs, self.notice.complain, self.plots.blank)
+        self.form, self.channel = RecipeForm(session.jobs), TargetChoice(session)
+        self.dataset = ItemChoice(session, DataSet, "The data set to train on")
+        self._source = Form(("Data set", self.dataset))
         self.train = button(
             "Identify", "Train a new model (Ctrl+Return)", self._train, "play", "primary"
         )
@@ -59,19 +63,20 @@ class TrainPage(Page):
         self.result.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Preferred)
         self.canvas.addWidget(self._outcome)
         self.canvas.addWidget(self.plots, 1)
-        self.add_settings(self.train, self.problem, self.form, self.refining)
+        self.add_settings(self.train, self.problem, self._source, self.form, self.refining)
         self.form.method_changed.connect(self._show_buttons)
         self.channel.hide()
-        self.channel.chosen.connect(self.refresh)
         session.jobs.changed.connect(self._show_buttons)
 
     @property
     def _busy(self) -> bool:
-        return bool(self._job and not (self._job.ended or self._job.dropped))
+        return bool(self._job and self._job.awaited)
 
     def refresh(self) -> None:
         dataset, saved = self.session.dataset, self.session.model
         self._show_buttons()
+        self.dataset.refresh()
+        self._source.setVisible(self.dataset.count() > 1)
         if dataset:
             self.form.show_dataset(dataset)
         if self._busy:
@@ -82,8 +87,12 @@ class TrainPage(Page):
         else:
             self.show_empty(_NOTHING_YET if dataset else NO_DATA, keep_settings=bool(dataset))
 
-    def train_with(self, recipe: Recipe) -> None:
-        self.form.set_recipe(recipe)
+    def train_with(self, recipe: Recipe | None) -> None:
+        """Without a recipe, run Identify with the settings that the form has for it."""
+        if recipe:
+            self.form.set_recipe(recipe)
+        else:
+            self.form.set_method(AUTO)
         self._train()
 
     def _show_buttons(self) -> None:
@@ -118,14 +127,17 @@ class TrainPage(Page):
         self._query.forget()
         self._watched = False
         self.problem.say("")
+        self.notice.say("")
         self.result.say(f"{title} is running…")
+        self.channel.hide()
+        self.plots.blank()
         self._job = self.session.jobs.start(title, work, self._trained, self._failed, self._watch)
         self.refresh()
 
     def _watch(self, view: LiveView) -> None:
         self._watched = True
         if self.isVisible():
-            self.plots.show_view(view)
+            self.plots.show_view(view, theme.current().accent)
 
     def _trained(self, saved: SavedModel) -> None:
         # A map that converged between two redraws is played back, so that it can be watched.
@@ -138,18 +150,30 @@ class TrainPage(Page):
 
     def _show_model(self, saved: SavedModel) -> None:
         model = saved.model
-        self.channel.offer((model.channels[t].name, at) for at, t in enumerate(model.targets))
+        self.channel.show_model(model)
         self.channel.setVisible(len(model.targets) > 1)
-        self.result.say(headline(saved, index := self.channel.value))
+        index, selected = self.channel.value, self.session.dataset
+        origin = self.session.project.drift(saved)
+        if not (origin or (selected and selected.same_as(saved.dataset))):
+            origin = f"Trained on '{saved.dataset.name}'."
+        self.result.say(f"{headline(saved, index)} {origin}".strip())
 
         def work(report: Report) -> LiveView:
             signals = saved.pipeline.signals(saved.dataset, report)
-            return final_view(model, index, signals, saved.trained.candidates)
+            return final_view(model, index, signals, _candidates_for(saved, index))
 
         def draw(view: LiveView) -> None:
-            self.plots.show_view(view, finished=True)
+            self.notice.say("")
+            self.plots.show_view(view, theme.series(saved.colour), finished=True)
             if self._replay:
                 self._replay = False
                 self.plots.map.play()
 
         self._query.ask((model, index, theme.current()), work, draw)
+
+
+def _candidates_for(saved: SavedModel, index: int) -> tuple[Candidate, ...]:
+    """With several targets, a candidate's label begins with the name of its own."""
+    model, tried = saved.model, saved.trained.candidates
+    start = f"{model.channels[model.targets[index]].name}: "
+    return tuple(own for own in tried if own.label.startswith(start)) or tried

@@ -3,18 +3,20 @@
 from collections.abc import Mapping
 
 import numpy as np
+from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QHBoxLayout, QVBoxLayout, QWidget
 
 from engine.arrays import Array
 from engine.live import LiveView
 from gui import theme
 from gui.pages.train.map_view import MapView
-from gui.widgets.controls import Choice, column
+from gui.widgets.controls import Choice, column, label
 from gui.widgets.plot import Plot
 
 _SCHEDULE = ("Rate", "Radius")
 _LIKELIHOOD = ("Log-likelihood",)
 _MOST_EXPERTS = 12
+_PLACE = "Place in the {} data [%]"
 
 
 class LivePlots(QWidget):
@@ -35,14 +37,32 @@ class LivePlots(QWidget):
         self._layout.addLayout(self._left, 3)
         self._layout.addLayout(self._right, 2)
         self.per_unit.chosen.connect(lambda: self._view and self._draw_units(self._view))
-        for own in (self.map, self.shares, self.candidates, self.schedule, self._units_box):
-            own.hide()
+        self._waiting = label("The plots appear in a moment.", "empty")
+        self._waiting.setAlignment(Qt.AlignmentFlag.AlignCenter)
+        self._left.addWidget(self._waiting)
+        self._colour = ""
+        self.blank()
 
-    def show_view(self, view: LiveView, finished: bool = False) -> None:
+    def blank(self) -> None:
+        """Show nothing of the model before."""
+        for box in (self._left, self._right):
+            for at in range(box.count()):
+                if (item := box.itemAt(at)) and (widget := item.widget()):
+                    widget.setVisible(widget is self._waiting)
+        self._layout.setStretch(1, 0)
+        self._view = None
+
+    def show_view(self, view: LiveView, colour: str, finished: bool = False) -> None:
+        if finished or not self._view:  # a zoom belongs to the model before
+            for plot in self.findChildren(Plot):
+                plot.fit()
+        self._colour = colour
         self._view, searching = view, bool(view.candidates)
         errors = {k: v for k, v in view.curves.items() if k not in _SCHEDULE + _LIKELIHOOD}
         others = {k: v for k, v in view.curves.items() if k not in errors and not searching}
         shown: dict[QWidget, bool] = {
+            self._waiting: False,
+            self.residuals: True,
             self.map: bool(view.codebook),
             self.shares: view.shares is not None and not view.codebook,
             self.candidates: searching,
@@ -54,7 +74,7 @@ class LivePlots(QWidget):
             widget.setVisible(visible)
         self._layout.setStretch(1, 2 if errors or searching else 0)
         if view.codebook:
-            self.map.show_view(view, finished)
+            self.map.show_view(view, colour, finished)
         if shown[self._units_box]:
             self._draw_units(view)
         if shown[self.shares] and view.shares is not None:
@@ -63,30 +83,32 @@ class LivePlots(QWidget):
         _draw_curves(self.schedule, "Schedule", others)
         self._draw_candidates(view)
         data = "Validation" if view.held_out else "Training"
-        self.residuals.begin("Row (thinned)", view.labels[-1], f"{data} residuals, one step ahead")
-        self.residuals.line(
-            np.arange(len(view.residuals)), view.residuals, theme.series(0), smooth=False
-        )
+        title = f"{data} residuals, one step ahead"
+        self.residuals.begin(_PLACE.format(data.lower()), view.labels[-1], title)
+        places = np.linspace(0, 100, len(view.residuals))
+        self.residuals.line(places, view.residuals, colour, smooth=False)
 
     def _draw_units(self, view: LiveView) -> None:
         if view.codebook and view.hits is not None:
             heights = view.codebook.u_matrix() if self.per_unit.value else 100 * view.hits
             self.units.begin("Unit", "Distance" if self.per_unit.value else "Hits [%]")
-            self.units.bars(np.arange(1.0, len(heights) + 1), heights, 0.8, theme.series(1))
+            self.units.bars(np.arange(1.0, len(heights) + 1), heights, 0.8, self._colour)
 
     def _draw_shares(self, shares: Array) -> None:
         self.shares.begin(
-            "Training row (thinned)", "Share", "Each expert's responsibility over time"
+            _PLACE.format("training"), "Share", "Each expert's responsibility over time"
         )
         for index, share in enumerate(shares.T[:_MOST_EXPERTS]):
-            self.shares.line(np.arange(len(share)), share, theme.series(index), smooth=False)
+            self.shares.line(
+                np.linspace(0, 100, len(share)), share, theme.series(index), smooth=False
+            )
 
     def _draw_candidates(self, view: LiveView) -> None:
         plot = self.candidates
         plot.begin("Parameters", "Relative error", "Candidates, free run", log_x=True, log_y=True)
         for picked, colour, name in (
-            (False, theme.current().muted, ""),
-            (True, theme.series(1), "Picked"),
+            (False, theme.current().faded, "Tried"),
+            (True, self._colour, "Picked"),
         ):
             if own := [c for c in view.candidates if c.picked == picked and 0 < c.error < 10]:
                 sizes, errors = [c.parameters for c in own], [c.error for c in own]

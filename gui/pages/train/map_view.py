@@ -31,21 +31,23 @@ class MapView(QWidget):
         layout.setContentsMargins(0, 0, 0, 0)
         layout.addWidget(self.plot, 1)
         layout.addWidget(row(self.across, self.up))
-        layout.addWidget(row(self.replay, self.frame))
+        self._playback = row(self.replay, self.frame)
+        layout.addWidget(self._playback)
         self.across.chosen.connect(self._draw)
         self.up.chosen.connect(self._draw)
         self.frame.valueChanged.connect(self._draw)
 
-    def show_view(self, view: LiveView, finished: bool) -> None:
+    def show_view(self, view: LiveView, colour: str, finished: bool) -> None:
         self._timer.stop()
+        self._colour = colour
         first, self._view = self._view is None, None
         axes = [*_COMPONENTS, *((name, at) for at, name in enumerate(view.labels))]
         self.across.offer(axes)
         self.up.offer(axes, -2 if first else None)
         self.frame.setMaximum(len(view.codebook.trail) - 1 if view.codebook else 0)
         self.frame.setValue(self.frame.maximum())
-        for control in (self.frame, self.replay):
-            control.setEnabled(finished)
+        self._playback.setEnabled(finished)
+        self._playback.setVisible(self.frame.maximum() > 1)
         self._view = view
         self._draw()
 
@@ -67,7 +69,7 @@ class MapView(QWidget):
         )
         joints = codebook.edges.ravel()
         names = self.across.currentText(), self.up.currentText()
-        backdrop = (names, view.cloud[:20].tobytes(), len(x), len(joints), theme.current())
+        backdrop = (names, view.cloud.tobytes(), len(x), len(joints), self._colour)
         if backdrop == self._backdrop:
             self.plot.move_to(self._lattice, x[joints], y[joints])
             self.plot.move_to(self._units, x, y)
@@ -75,8 +77,8 @@ class MapView(QWidget):
         self._backdrop = backdrop
         self.plot.begin(*names, "Prototypes over the training data")
         self.plot.points(*self._project(view, view.cloud), theme.current().faded, size=3)
-        self._lattice = self.plot.line(x[joints], y[joints], theme.series(1), connect="pairs")
-        self._units = self.plot.points(x, y, theme.series(1), size=8 if len(x) <= 100 else 5)
+        self._lattice = self.plot.line(x[joints], y[joints], self._colour, connect="pairs")
+        self._units = self.plot.points(x, y, self._colour, size=8 if len(x) <= 100 else 5)
         self.plot.fit()
 
     def _project(self, view: LiveView, scaled: Array) -> tuple[Array, Array]:

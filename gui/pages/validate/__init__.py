@@ -2,20 +2,22 @@
 
 from dataclasses import dataclass
 
-from engine.data.dataset import SCORED_USES, DataSet
+from engine.data.dataset import DataSet
 from engine.progress import Report
 from engine.validation.assessment import Assessment, assess
 from engine.validation.replay import FREE_RUN
 from engine.validation.scores import horizon_label
 from gui import theme
 from gui.jobs import Query
-from gui.pages.page import NO_MODEL, ModelChoice, Page, tabs
+from gui.pages.choices import ItemChoice, RowsChoice, TargetChoice
+from gui.pages.page import NO_MODEL, Page, tabs
 from gui.pages.validate.parameters import ParametersView
 from gui.pages.validate.residuals import ResidualsView
 from gui.pages.validate.response import Curves, ResponseView, curves_of
 from gui.pages.validate.scenario import ScenarioView
+from gui.pages.validate.scores import ScoreTable
 from gui.session import Session
-from gui.widgets.controls import Choice, Count, Form, Notice, label
+from gui.widgets.controls import Choice, Count, Form, Notice, button, label
 from gui.widgets.plot import Plot
 from projects.document import SavedModel
 from projects.operations import as_seen_by
@@ -36,14 +38,17 @@ class _Result:
 class ValidatePage(Page):
     def __init__(self, session: Session) -> None:
         super().__init__(session)
-        self._query = Query(session.jobs, self._failed)
+        self._asked: object = None
         self.result: _Result | None = None
         self._drawn: dict[object, theme.Theme] = {}
-        self.model, self.channel = ModelChoice(session), Choice("The estimated channel")
+        self.model = ItemChoice(session, SavedModel, "The model to look at")
+        self.channel = TargetChoice(session)
         self.dataset = Choice("The data as it was at training, or any data set with these channels")
-        self.use, self.horizon = Choice("The rows to judge on"), Choice("How far ahead", _HORIZONS)
+        self.use, self.horizon = RowsChoice(), Choice("How far ahead", _HORIZONS)
         self.steps = Count("Steps ahead, k", 2, 1_000_000, 10)
-        self.scores, self.verdict, self.structure = label(), Notice(), label(role="muted")
+        self.caption, self.scores = label(role="heading"), ScoreTable()
+        self.verdict, self.structure = Notice(), label(role="muted")
+        self._query = Query(session.jobs, self._failed, self._blank)
         self.response, self.residuals = ResponseView(), ResidualsView()
         self.by_horizon, self.parameters = Plot(), ParametersView()
         self.scenario = ScenarioView(session.jobs)
@@ -62,12 +67,24 @@ class ValidatePage(Page):
             ("Horizon", self.horizon),
             ("Steps", self.steps),
         )
+        self.export = button(
+            "Export code…",
+            "Write this model as code or as tables (Ctrl+E)",
+            lambda: session.export_wanted.emit(session.model),
+            "export",
+        )
         self.canvas.addWidget(self.views)
         self.add_settings(
-            self._form, self.verdict, self.scores, self.structure, self.response.region_table
+            self._form,
+            self.caption,
+            self.scores,
+            self.verdict,
+            self.structure,
+            self.response.region_table,
+            self.export,
         )
         self.settings.setStretchFactor(self.response.region_table, 100)
-        for choice in (self.channel, self.dataset, self.use, self.horizon):
+        for choice in (self.dataset, self.use, self.horizon):
             choice.chosen.connect(self.refresh)
         self.steps.valueChanged.connect(self.refresh)
         self.views.currentChanged.connect(self.refresh)
@@ -92,7 +109,9 @@ class ValidatePage(Page):
             )
             return _Result(saved, index, caption, found, curves_of(saved, index, found))
 
-        self._query.ask((saved, dataset, use, horizon, index), work, self._show)
+        if (key := (saved, dataset, use, horizon, index)) != self._asked:
+            self._asked, self.result = key, None
+        self._query.ask(key, work, self._show)
         view = self.views.currentWidget()
         if view is self.parameters:
             self.parameters.show_model(saved.model, index)
@@ -103,22 +122,24 @@ class ValidatePage(Page):
     def _offer_choices(self, saved: SavedModel) -> DataSet:
         model, project = saved.model, self.session.project
         self.model.refresh()
-        self.channel.offer((model.channels[t].name, at) for at, t in enumerate(model.targets))
+        self.channel.show_model(model)
         others = [own for own in project.datasets if not own.same_as(saved.dataset)]
         self.dataset.offer([("as trained", ""), *((own.name, own.name) for own in others)])
         dataset = project.find(DataSet, self.dataset.value) or saved.dataset
-        uses = [use for use in SCORED_USES if dataset.rows_for(use)] or ["validation"]
-        stays = self.use.value in uses
-        self.use.offer(((use, use) for use in uses), None if stays else "validation")
+        self.use.show_dataset(dataset)
         self._form.show_field(self.channel, len(model.targets) > 1)
         self._form.show_field(self.dataset, bool(others))
         self._form.show_field(self.steps, self.horizon.value < 0)
         return dataset
 
     def _failed(self, cause: str) -> None:
-        self.result = None
+        self.caption.clear()
         self.verdict.complain(cause)
-        self.scores.clear()
+
+    def _blank(self) -> None:
+        self.caption.setText("Scoring…")
+        self.verdict.say("")
+        self.scores.show_scores(None)
         for view in (self.response, self.residuals):
             view.clear()
         self.by_horizon.begin()
@@ -130,8 +151,8 @@ class ValidatePage(Page):
         self.verdict.say(
             found.verdict, "error" if found.divergence else "good" if better else "warning"
         )
-        linear = f"\nLinear: {found.baseline_score}" if found.baseline_score else ""
-        self.scores.setText(f"{result.caption}\nModel: {found.score}{linear}")
+        self.caption.setText(result.caption)
+        self.scores.show_scores(found)
         self.response.region_table.show_table(found.region_table)
         self._draw()
 

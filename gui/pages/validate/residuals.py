@@ -54,7 +54,7 @@ class ResidualsView(QWidget):
         histogram.begin(name, "Density", f"Histogram, {horizon_label(found.score.horizon)}")
         width = float(spread.edges[1] - spread.edges[0])
         histogram.bars(spread.edges[1:] - width / 2, spread.density, 0.9 * width, colour)
-        histogram.line(spread.edges, spread.normal, text, "Normal", dashed=True)
+        histogram.line(spread.edges, spread.normal, text, dashed=True)
         quantiles.begin("Normal quantile", "Residual", "Q-Q plot")
         quantiles.points(spread.expected, spread.observed, colour, size=4)
         ends = np.array([spread.expected[0], spread.expected[-1]])

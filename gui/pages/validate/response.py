@@ -4,11 +4,12 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from PySide6.QtWidgets import QVBoxLayout, QWidget
+from PySide6.QtWidgets import QHeaderView, QVBoxLayout, QWidget
 
 from engine.arrays import Array
 from engine.data.signals import Channel
 from engine.envelope import Envelope, intervals
+from engine.tables import Table
 from engine.validation.assessment import Assessment
 from gui import theme
 from gui.widgets.controls import label
@@ -16,7 +17,7 @@ from gui.widgets.plot_grid import PlotGrid
 from gui.widgets.table import TableView
 from projects.document import SavedModel
 
-_MOST_DRIVERS = 2
+_MOST_DRIVERS = 4
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,10 +58,11 @@ class ResponseView(QWidget):
         self._found: Assessment | None = None
         self._extent: object = None
         self.highlights: list[Any] = []
-        self.grid, self.note = PlotGrid(True, 4), label(role="muted")
+        self.grid, self.note = PlotGrid(True, 3 + _MOST_DRIVERS), label(role="muted")
         self.region_table = TableView(
             "Select a region to see when it is active, or click the plot."
         )
+        self.region_table.horizontalHeader().setSectionResizeMode(QHeaderView.ResizeMode.Stretch)
         self.region_table.row_chosen.connect(self._highlight)
         self.grid.clicked_at.connect(self._pick)
         layout = QVBoxLayout(self)
@@ -71,6 +73,7 @@ class ResponseView(QWidget):
         self._found = None
         self.grid.arrange(0)
         self.note.clear()
+        self.region_table.show_table(Table("", (), ()))
 
     def show_curves(
         self, saved: SavedModel, channel: Channel, found: Assessment, curves: Curves
@@ -80,9 +83,7 @@ class ResponseView(QWidget):
         if len(found.region_table.rows) > 1:
             strips.append(("Region", curves.region, colours.muted))
         strips += [(own.label, envelope, colours.muted) for own, envelope in curves.drivers]
-        main, *others = plots = self.grid.arrange(
-            1 + len(strips), heights=[12, *[4] * (len(strips) - 1), 6]
-        )
+        main, *others = plots = self.grid.arrange(1 + len(strips), heights=[10, *[3] * len(strips)])
         main.begin_stacked(channel.label, False)
         main.trace(curves.linear, colours.faded, "Linear")
         main.trace(curves.measured, colours.text, "Measured")
@@ -92,7 +93,7 @@ class ResponseView(QWidget):
             plot.begin_stacked(name, plot is others[-1])
             plot.trace(envelope, shade)
         self.highlights = [plot.shade([], colours.accent, 0.22) for plot in plots]
-        if self._extent != (extent := curves.measured.bounds):
+        if self._extent != (extent := (channel, curves.measured.bounds)):
             self._extent = extent
             for plot in plots:
                 plot.fit()

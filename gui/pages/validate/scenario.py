@@ -7,6 +7,7 @@ from PySide6.QtWidgets import QHBoxLayout, QWidget
 from engine.arrays import Array
 from engine.data.signals import Channel
 from engine.envelope import Envelope
+from engine.errors import Problem
 from engine.progress import Report
 from engine.validation.replay import FREE_RUN
 from engine.validation.scenario import Scenario, range_warning, run_scenario, suggested_scenario
@@ -27,9 +28,10 @@ class ScenarioView(QWidget):
     def __init__(self, jobs: Jobs) -> None:
         super().__init__()
         self._shown: object = None
-        self._query = Query(jobs, self._failed)
+        self._data: object = None
         self.driver, self.form = Choice("The signal that moves; others rest"), OptionForm(Scenario)
         self.grid, self.notice = PlotGrid(time_axis=True), Notice()
+        self._query = Query(jobs, self.notice.complain, self._blank)
         self.file = button(
             "From a file…", "Take the inputs from a log", self._from_file, "file-outline"
         )
@@ -43,16 +45,26 @@ class ScenarioView(QWidget):
 
     def show_model(self, saved: SavedModel) -> None:
         if self._shown != (saved, theme.current()):
-            self._shown, self._saved, model = (saved, theme.current()), saved, saved.model
+            before, model = self.driver.currentText(), saved.model
+            self._shown, self._saved = (saved, theme.current()), saved
             self.driver.offer((model.channels[at].label, at) for at in model.drivers)
-            self._suggest()
+            if (self.driver.currentText(), saved.dataset) == (before, self._data):
+                self._generate()  # the same test, so that two models can be compared
+            else:
+                self._data = saved.dataset
+                self._suggest()
 
     def _suggest(self) -> None:
         self.form.set_options(suggested_scenario(self._saved.model, self.driver.value))
         self._generate()
 
     def _generate(self) -> None:
-        model, driver, scenario = self._saved.model, self.driver.value, self.form.options()
+        try:
+            scenario = self.form.options()
+        except Problem:  # a half-typed field
+            self._suggest()
+            return
+        model, driver = self._saved.model, self.driver.value
         self._run(lambda report: run_scenario(model, driver, scenario, report), model.channels)
 
     def _from_file(self) -> None:
@@ -89,6 +101,6 @@ class ScenarioView(QWidget):
 
         self._query.ask(work, work, draw)
 
-    def _failed(self, cause: str) -> None:
-        self.notice.complain(cause)
+    def _blank(self) -> None:
+        self.notice.say("")
         self.grid.arrange(0)

@@ -1,0 +1,48 @@
+"""Drop-downs that several pages share. Those tied to the session keep the pages in agreement."""
+
+from engine.data.dataset import SCORED_USES, DataSet
+from engine.model import Model
+from gui.session import Session
+from gui.widgets.controls import Choice
+from projects.document import Item
+
+
+class ItemChoice(Choice):
+    """The selected data set, model or controller."""
+
+    def __init__(self, session: Session, kind: type[Item], tip: str) -> None:
+        super().__init__(tip)
+        self._session, self._kind = session, kind
+        self.chosen.connect(lambda: session.select(session.project.get(kind, self.value)))
+
+    def refresh(self) -> None:
+        names = [item.name for item in self._session.project.items(self._kind)]
+        selected = self._session.selected(self._kind)
+        self.offer(zip(names, names, strict=True), selected and selected.name)
+
+
+class RowsChoice(Choice):
+    """Validation rows, until the user asks for others of the same data."""
+
+    def __init__(self) -> None:
+        super().__init__("The rows to judge on")
+        self._offered: object = None
+
+    def show_dataset(self, dataset: DataSet) -> None:
+        uses = [use for use in SCORED_USES if dataset.rows_for(use)] or ["validation"]
+        if self._offered != (dataset.name, uses):
+            self._offered = dataset.name, uses
+            self.offer(((use, use) for use in uses), "validation")
+
+
+class TargetChoice(Choice):
+    """The estimated channel. Its value is the place among the model's targets."""
+
+    def __init__(self, session: Session) -> None:
+        super().__init__("The estimated channel shown")
+        self._session = session
+        self.chosen.connect(lambda: session.select_target(self.currentText()))
+
+    def show_model(self, model: Model) -> None:
+        places = {model.channels[target].name: at for at, target in enumerate(model.targets)}
+        self.offer(places.items(), places.get(self._session.target, 0))

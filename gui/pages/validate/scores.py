@@ -1,0 +1,23 @@
+"""The model's scores beside the linear model's."""
+
+from PySide6.QtWidgets import QHeaderView
+
+from engine.tables import Table
+from engine.validation.assessment import Assessment
+from gui.widgets.table import TableView
+
+_HEADER = ("", "RMSE", "NMSE", "Fit [%]")
+
+
+class ScoreTable(TableView):
+    def __init__(self) -> None:
+        super().__init__("A fit of 100% is perfect, and 0% is no better than the mean.")
+        self.show_scores(None)
+        self.horizontalHeader().setSectionResizeMode(QHeaderView.ResizeMode.ResizeToContents)
+        self.horizontalHeader().setSectionResizeMode(0, QHeaderView.ResizeMode.Stretch)
+        self.fit_rows(2, scrolls=False)
+
+    def show_scores(self, found: Assessment | None) -> None:
+        scores = {"Model": found.score, "Linear": found.baseline_score} if found else {}
+        rows = tuple((name, s.rmse, s.nmse, s.fit) for name, s in scores.items() if s)
+        self.show_table(Table("Scores", _HEADER, rows))
