@@ -1,6 +1,6 @@
 """Identify, Refine and free runs, timed side by side with fastcan.
 
-python -m tests.benchmarks.fastcan_grid [CASE ...]
+python -m tests.benchmarks.fastcan_grid [CASE ...] [--cpu-time]
 
 Each comparison returns (our seconds, peer seconds, our error, peer error). Errors are free-run
 RMSE on the test records, as the geometric mean over records and outputs.
@@ -11,6 +11,7 @@ import itertools
 import time
 import timeit
 import warnings
+from functools import partial
 
 import numpy as np
 
@@ -26,6 +27,7 @@ from tests.benchmarks.plant_family import hold_out
 
 PATIENCE = 3.3  # the grid is cut off once it has taken so many times as long as Identify
 EVALUATIONS = 30  # for each multi-step fit on the grid, which is far slower without a limit
+clock = time.perf_counter
 LAGS, DEGREE, TERMS = 8, 3, 40  # the largest on the grid
 
 
@@ -36,9 +38,9 @@ def signals_of(case):
 
 
 def timed(work):
-    start = time.perf_counter()
+    start = clock()
     result = work()
-    return time.perf_counter() - start, result
+    return clock() - start, result
 
 
 def error_on_tests(case, simulate):
@@ -79,12 +81,12 @@ class Peer:
 
 def tune(case, signals, most_seconds=np.inf):
     """The seconds spent, and the test error of the best on validation data; NaN if cut off."""
-    start, best = time.perf_counter(), (np.inf, np.inf)
+    start, best = clock(), (np.inf, np.inf)
     for lags, degree, terms in itertools.product((2, 4, LAGS), (1, 2, DEGREE), (10, 20, TERMS)):
         peer = None
         for multi_step in (False, True):
-            if time.perf_counter() - start > most_seconds:
-                return time.perf_counter() - start, np.nan
+            if clock() - start > most_seconds:
+                return clock() - start, np.nan
             try:
                 peer = peer or Peer(case, signals, lags, degree, terms)
                 peer.fit(multi_step, EVALUATIONS)
@@ -98,7 +100,7 @@ def tune(case, signals, most_seconds=np.inf):
                 error = np.mean(np.concatenate(misses) ** 2)
                 if error < best[0]:
                     best = error, error_on_tests(case, peer.run)
-    return time.perf_counter() - start, best[1]
+    return clock() - start, best[1]
 
 
 def identify_beside_grid(name, patience=PATIENCE):
@@ -129,7 +131,9 @@ def free_run_beside_predict(name="exchanger"):
     case, signals, model, peer = _one_step_fits(name)
     model, values = refine(model, signals, RefineOptions()), case.values(case.train[0])
     runs = our_run(case, model), peer.fit(multi_step=True).run
-    seconds = [min(timeit.repeat(lambda run=run: run(values), number=1)) for run in runs]
+    seconds = [
+        min(timeit.repeat(lambda run=run: run(values), timer=clock, number=1)) for run in runs
+    ]
     return *np.divide(seconds, len(values)), *(error_on_tests(case, run) for run in runs)
 
 
@@ -151,7 +155,13 @@ def _load_kernels():
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("cases", nargs="*", default=case_names())
-    rows = [(f"Identify, {name}", identify_beside_grid, name) for name in parser.parse_args().cases]
+    parser.add_argument("--cpu-time", action="store_true", help="summed over threads")
+    parser.add_argument("--patience", type=float, default=PATIENCE)
+    options = parser.parse_args()
+    global clock
+    clock = time.process_time if options.cpu_time else time.perf_counter
+    beside_grid = partial(identify_beside_grid, patience=options.patience)
+    rows = [(f"Identify, {name}", beside_grid, name) for name in options.cases]
     rows += [("Multi-step refinement, exchanger", refinement_beside_multi_step, "exchanger")]
     rows += [("Free run, per sample, exchanger", free_run_beside_predict, "exchanger")]
     print("| Work | Seconds | fastcan's | Times faster | Error | fastcan's |\n" + "|---" * 6 + "|")
