@@ -67,7 +67,7 @@ def pick_columns(values: Array, sources: Sequence[int | None]) -> Array:
     """The columns in this order; None gives an empty one."""
     if list(sources) == list(range(values.shape[1])):
         return values
-    picked = values.take([source or 0 for source in sources], axis=1)
+    picked = values[:, [source or 0 for source in sources]]
     picked[:, [source is None for source in sources]] = np.nan
     return picked
 

@@ -57,8 +57,9 @@ class Run(Frozen):
         return self.marked(row, later.start, later.use).marked(later.start, row, earlier.use)
 
     def columns(self, wanted: list[int]) -> Array:
+        """Always in row order: sums, and so models, would otherwise differ in their last bits."""
         everything = wanted == list(range(self.values.shape[1]))
-        return self.values if everything else self.values.take(wanted, axis=1)
+        return np.ascontiguousarray(self.values if everything else self.values[:, wanted])
 
     def row_at(self, time: float) -> int:
         """The first row at or after `time`."""
@@ -131,7 +132,7 @@ class DataSet:
             )
         runs = self.runs
         if order != sorted(order):
-            runs = tuple(replace(run, values=run.values.take(order, axis=1)) for run in runs)
+            runs = tuple(replace(run, values=run.values[:, order]) for run in runs)
         logged = tuple(self.logged[index] for index in order)
         return replace(self, channels=tuple(channels), logged=logged, runs=runs)
 
