@@ -138,5 +138,6 @@ def apply(choice: str) -> None:
     assert isinstance(application, QApplication)
     style = _STYLE.format(**vars(theme), faint=faint.name(argb), tint=tint.name(argb))
     if style != application.styleSheet():
+        application.setStyleSheet("")  # replacing a sheet takes Qt three times as long
         application.setPalette(palette)
         application.setStyleSheet(style)

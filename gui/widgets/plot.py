@@ -120,7 +120,8 @@ class Plot(pg.PlotWidget):
     ) -> Any:
         """A curve of up to a few thousand points."""
         shown = self._placed(x, y)
-        pen = _pen(colour, width if smooth and len(shown[0]) <= 400 else 1, dashed)
+        few = smooth and len(shown[0]) <= 400  # a wide pen is slow; its unit is the device's pixel
+        pen = _pen(colour, width * self.devicePixelRatio() if few else 1, dashed)
         return self._add(
             pg.PlotCurveItem(*shown, pen=pen, connect=connect, antialias=smooth), name, x, y
         )

@@ -60,6 +60,7 @@ def test_controllers_are_stored_and_bring_their_settings_back(window, tmp_path):
     choose(page.controllers, first.name)
     settle(window)
     assert page.tuning.options() == first.controller.tuning != second.controller.tuning
+    open_tab(window, page.views, "Gains and margins")
     assert page.gains.table.table.rows[0][-1] == pytest.approx(20, rel=0.01)
     click(page.test.toggle)
     type_into(page.trial.fields["hold"], "12")

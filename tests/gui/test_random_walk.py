@@ -18,6 +18,7 @@ from PySide6.QtWidgets import (
     QSlider,
     QSpinBox,
     QTabWidget,
+    QWidget,
 )
 
 from gui.widgets.controls import Choice
@@ -33,10 +34,11 @@ PATIENCE = 30  # turns of the event loop before the monkey presses Stop
 
 def moves(window, rng):
     """One callable for each thing that a user could do now."""
-    scope = next((own for own in window.findChildren(QDialog) if own.isVisible()), window)
+    seen = [own for own in window.findChildren(QWidget) if own.isVisible() and own.isEnabled()]
+    scope = next((own for own in seen if isinstance(own, QDialog)), window)
 
     def usable(kind):
-        return [own for own in scope.findChildren(kind) if own.isVisible() and own.isEnabled()]
+        return [own for own in seen if isinstance(own, kind) and own.window() is scope]
 
     def pick(choice):
         choice.setCurrentIndex(rng.randrange(choice.count()))

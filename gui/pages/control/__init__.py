@@ -30,7 +30,7 @@ class ControlPage(Page):
         self._asked: object = None
         self._drawn: object = None
         self._query = Query(session.jobs, self.notice.complain)
-        self.loop, self.steps, self.gains = LoopView(), StepsView(), GainsView()
+        self.loop, self.steps, self.gains = LoopView(), StepsView(reserve=4), GainsView()
         self.views = tabs(
             ("Closed loop", "Set-point steps and loads on the nonlinear model", self.loop),
             ("Steps overlaid", "The same responses, each from its own start", self.steps),
@@ -71,6 +71,7 @@ class ControlPage(Page):
             self.test,
         )
         self.tuning.changed.connect(self._offer_inverses)
+        self.views.currentChanged.connect(self._draw)
         self.trial.changed.connect(self.refresh)
         session.replaced.connect(lambda: self.tune.setEnabled(True))
 
@@ -151,13 +152,14 @@ class ControlPage(Page):
         if not (saved := self._shown):
             return
         self.show_content()
-        controller, colour = saved.controller, saved.model.colour
-        if (look := (saved, self.traces, theme.current())) == self._drawn:
+        controller, colour, view = saved.controller, saved.model.colour, self.views.currentWidget()
+        if (look := (saved, self.traces, view, theme.current())) == self._drawn:
             return
         self._drawn = look
-        self.loop.draw(controller, self.traces, colour)
-        self.steps.draw(controller, self.traces, colour)
-        self.gains.draw(controller, colour)
+        if isinstance(view, LoopView | StepsView):
+            view.draw(controller, self.traces, colour)
+        else:
+            self.gains.draw(controller, colour)
         trial = self.traces.trial if self.traces else None
         words = [f"Tuned on '{saved.model.name}'.", *([trial.verdict] if trial else [])]
         doubtful = controller.notes or (trial and not trial.settled)

@@ -45,7 +45,7 @@ def _colours(model_colour: int) -> dict[str, str]:
 class LoopView(QWidget):
     def __init__(self) -> None:
         super().__init__()
-        self.grid, self.key = PlotGrid(time_axis=True), label(role="muted")
+        self.grid, self.key = PlotGrid(True, 2), label(role="muted")
         self.scores = TableView(
             "The worst overshoot and settling time of the set-point steps, the largest error after "
             "a load step, and the integral of the absolute error (IAE)."
@@ -103,7 +103,7 @@ class StepsView(PlotGrid):
 class GainsView(QWidget):
     def __init__(self) -> None:
         super().__init__()
-        self.form, self.grid = label(), PlotGrid()
+        self.form, self.grid = label(), PlotGrid(reserve=3)
         self.which = Choice("Whose gains and margins the table lists")
         self.table = TableView(
             "Gains, and the margins of the linearized loop. The gain margin is a factor; Peak is "
