@@ -17,4 +17,6 @@ def cell_text(cell: Cell, digits: int = 4) -> str:
     """NaN is a figure that does not exist, and infinity the error of a run that diverged."""
     if not isinstance(cell, float):
         return str(cell)
+    if 10**digits <= abs(cell) < 1e7:
+        return f"{cell:.0f}"
     return "" if math.isnan(cell) else "diverged" if math.isinf(cell) else f"{cell:.{digits}g}"

@@ -61,7 +61,7 @@ class Assessment:
                 return "The linear model diverges on this data, and this one does not."
             return f"{min(100 * (1 - own / linear), 99):.0f}% less error than the linear model."
         if own <= 1.05 * linear:
-            return "About the same error as the linear model, which is simpler."
+            return "About the same error as the linear baseline: a linear model is enough here."
         return "More error than the linear model. Try fewer regions, Refine or Identify."
 
 

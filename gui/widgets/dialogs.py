@@ -47,9 +47,9 @@ def ask_for_folder(parent: QWidget, title: str) -> Path | None:
 
 
 def save_from(
-    widget: QWidget, name: str, kind: str, write: Callable[[Path], object], slow: bool = False
+    widget: QWidget, name: str, kind: str, write: Callable[..., object], slow: bool = False
 ) -> None:
-    """Save what a widget shows. A `slow` writing runs as a job, so it must not touch Qt."""
+    """Save what a widget shows. A `slow` writing runs as a job: it gets a `report`, and no Qt."""
     window = widget.window()
     window = window.parentWidget() or window  # a dialog may be gone before the job ends
 
@@ -60,7 +60,9 @@ def save_from(
     if not (path := ask_to_save(widget, f"Save as {kind}", name, kind)):
         return
     if slow and (jobs := window.findChild(Jobs)):
-        jobs.start(f"Saving {path.name}", lambda _: write(path), lambda _: None, refuse)
+        jobs.start(
+            f"Saving {path.name}", lambda told: write(path, report=told), lambda _: None, refuse
+        )
         return
     try:
         write(path)

@@ -171,7 +171,7 @@ class Plot(pg.PlotWidget):
             elif not self.grab().save(str(draft), "PNG"):
                 raise OSError("the image could not be written")
 
-    def csv_writer(self) -> Callable[[Path], None]:
+    def csv_writer(self) -> Callable[..., None]:
         """Writes the curves as they are now, on any thread."""
         series = list(self.series.values())
         return partial(write_series, x_name=self.titles[0] or "Time [s]", series=series)

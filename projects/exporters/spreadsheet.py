@@ -46,10 +46,12 @@ def write_columns(path: Path, names: Sequence[str], values: Array, report: Repor
             file.write(line * len(values[some]) % tuple(values[some].ravel().tolist()))
 
 
-def write_series(path: Path, x_name: str, series: Sequence[tuple[str, Array, Array]]) -> None:
+def write_series(
+    path: Path, x_name: str, series: Sequence[tuple[str, Array, Array]], report: Report = silent
+) -> None:
     """A plot's curves, each as a column of x and a column of y."""
     table = np.full((max((len(x) for _, x, _ in series), default=0), 2 * len(series)), np.nan)
     for index, (_, x, y) in enumerate(series):
         table[: len(x), 2 * index], table[: len(y), 2 * index + 1] = x, y
     names = [text for name, _, _ in series for text in (x_name, name)]
-    write_columns(path, names or [x_name], table)
+    write_columns(path, names or [x_name], table, report)
