@@ -24,6 +24,7 @@ from engine.refine.softening import soft_draft
 MOST_WEIGHTS = 2500
 _LEAD_IN = (1, 8, 50)  # horizons whose errors have fewer local minima than a longer one's
 _LEAD_IN_ITERATIONS = 8
+_ON_TRACK = 0.15  # an error, over the target's spread, that needs no lead-in
 
 
 @dataclass(frozen=True)
@@ -43,6 +44,13 @@ class RefineOptions(Options):
         "Most Levenberg-Marquardt steps on that error. A few on shorter horizons may lead in.",
         low=1,
         high=10_000,
+    )
+    tolerance: float = option(
+        0.002,
+        "Tolerance",
+        "Stop once three steps together lower the error by less than this fraction.",
+        high=1,
+        advanced=True,
     )
     regularisation: float = option(
         1.0,
@@ -78,12 +86,12 @@ def refine(
     runs = _runs(signals.training, model, initial)
     if runs is None:
         raise Problem(f"Refining needs a training range of more than {initial + 1} samples.")
-    horizon, done = options.steps_ahead, 0
+    horizon, history, errors = options.steps_ahead, list[Array](), list[tuple[float, float]]()
     lead_in = [steps for steps in _LEAD_IN if steps < horizon]
     total = options.iterations + _LEAD_IN_ITERATIONS * len(lead_in)
 
     def tick(_: Progress | None = None) -> None:
-        report(Progress("Refining", done / total, view if done else None))
+        report(Progress("Refining", len(errors) / (total + 1), view if errors else None))
 
     drafts = [soft_draft(model, p, runs, scheduling, options.sharpness) for p in model.predictors]
     if (size := sum(draft.size for draft in drafts)) > MOST_WEIGHTS:
@@ -95,7 +103,6 @@ def refine(
     training.drafts = with_leverage(training, min(horizon, _LEAD_IN[-1]))
     held_out = _runs(signals.validation, model, initial)
     judge = Simulation(drafts, held_out, tick) if held_out else training
-    history, errors = list[Array](), list[tuple[float, float]]()
 
     def record(weights: Array) -> None:
         history.append(weights)
@@ -108,7 +115,7 @@ def refine(
         )
 
     def model_at(step: int) -> Model:
-        shown = np.unique(np.linspace(0, step, 12).astype(int))
+        shown = np.unique(np.linspace(0, step, 8).astype(int))
         trails = zip(*(training.with_weights(history[index]) for index in shown), strict=True)
         predictors = (
             with_map([draft.as_predictor() for draft in trail], runs, curves()) for trail in trails
@@ -124,18 +131,19 @@ def refine(
     def view() -> object:
         return live_view(cloud(), model_at(len(history) - 1).predictors[0].fitted)
 
-    record(training.weights)
-    for steps in (*lead_in, horizon):
-        last = steps == horizon
-        # A model that is already tuned for this error would only lose by the lead-in.
-        start = history[int(np.argmin([error for error, _ in errors]))] if last else history[-1]
-        if last and not np.isfinite(errors).any():
-            start = history[-1]
-        descent = descend(training, start, steps, options.regularisation, 1e-5 if last else 1e-2)
-        for weights in islice(descent, options.iterations if last else _LEAD_IN_ITERATIONS):
+    def advance(start: Array, steps: int, tolerance: float, iterations: int) -> None:
+        descent = descend(training, start, steps, options.regularisation, tolerance)
+        for weights in islice(descent, iterations):
             record(weights)
-            done += 1
             tick()
+
+    record(training.weights)
+    if errors[0][0] > _ON_TRACK:
+        for steps in lead_in:
+            advance(history[-1], steps, 0.01, _LEAD_IN_ITERATIONS)
+    # Of equals, as when all diverge, the latest is the best start.
+    start = history[-1 - int(np.argmin([error for error, _ in reversed(errors)]))]
+    advance(start, horizon, options.tolerance, options.iterations)
 
     best = int(np.argmin([error for _, error in errors]))
     if not np.isfinite(errors[best][1]):
