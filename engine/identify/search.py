@@ -8,6 +8,7 @@ from functools import partial
 import numpy as np
 
 from engine.arrays import Array
+from engine.errors import Problem
 from engine.identify.starts import (
     GATES,
     MOST_WEIGHTS,
@@ -60,6 +61,8 @@ class Search:
 
     def try_linear(self) -> None:
         self._run([(partial(linear_trial, self.task, x), None) for x in linear_lags(self.task)])
+        if not self.ranked(linear=True):
+            raise Problem("Every model with these lags diverges. Leave the lags to Identify.")
 
     def try_gated(self, budget: float, rng: np.random.Generator) -> None:
         """`budget` is in the unit of `Trial.work`."""
