@@ -8,6 +8,7 @@ RMSE on the test records, as the geometric mean over records and outputs.
 
 import argparse
 import itertools
+import math
 import time
 import timeit
 import warnings
@@ -25,8 +26,9 @@ from engine.refine import RefineOptions, refine
 from tests.benchmarks.accuracy import Case, case_names, geometric_mean
 from tests.benchmarks.plant_family import hold_out
 
-PATIENCE = 3.3  # the grid is cut off once it has taken so many times as long as Identify
+PATIENCE = 3.1  # the grid is cut off once it has taken so many times as long as Identify
 EVALUATIONS = 30  # for each multi-step fit on the grid, which is far slower without a limit
+MOST_CANDIDATES = 5000  # polynomial terms; with many channels one larger fit takes many minutes
 clock = time.perf_counter
 LAGS, DEGREE, TERMS = 8, 3, 40  # the largest on the grid
 
@@ -83,6 +85,8 @@ def tune(case, signals, most_seconds=np.inf):
     """The seconds spent, and the test error of the best on validation data; NaN if cut off."""
     start, best = clock(), (np.inf, np.inf)
     for lags, degree, terms in itertools.product((2, 4, LAGS), (1, 2, DEGREE), (10, 20, TERMS)):
+        if math.comb(len(signals.channels) * lags + degree, degree) > MOST_CANDIDATES:
+            continue
         peer = None
         for multi_step in (False, True):
             if clock() - start > most_seconds:
