@@ -12,7 +12,8 @@ class Envelope:
 
     def __init__(self, x: Array, y: Array) -> None:
         present = np.isfinite(y)
-        self.x, self.y = (x, y) if present.all() else (x[present], y[present])
+        self.x: Array = x if present.all() else x[present]
+        self.y: Array = y if present.all() else y[present]
         steps = np.diff(self.x)
         # A line across a hole would pass for data.
         hole = 8 * np.quantile(steps[thinned(len(steps), 5000)], 0.95) if len(steps) else 0

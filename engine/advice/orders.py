@@ -71,4 +71,4 @@ def _errors(part: Signals, structures: list[Structure], target: int) -> Array:
         weights = np.linalg.solve(sums[np.ix_(used, used)], sums[used, -1])
         optimism = 1 if held_out else (len(judge) + len(used)) / (len(judge) - len(used))
         errors.append(optimism * np.mean((judge[:, -1] - judge[:, used] @ weights) ** 2))
-    return np.sqrt(np.maximum(errors, 1e-24))
+    return np.asarray(np.sqrt(np.maximum(errors, 1e-24)))

@@ -114,7 +114,7 @@ def _residuals(model: Model, response: Response) -> Array:
     errors = (response.values[:, model.targets] - response.estimates)[response.scored]
     if len(model.targets) > 1:
         errors /= model.scaling.spread[model.targets]
-    finite = errors[np.isfinite(errors)]
+    finite: Array = errors[np.isfinite(errors)]
     return finite[thinned(len(finite), _KEPT_RESIDUALS)].copy()
 
 

@@ -16,7 +16,7 @@ _LIGHTEST_FIRST = ("wta", "kmeans", "fscl", "som")
 
 
 def finished(values: Array) -> Array:
-    return values[~np.isnan(values)]
+    return np.compress(~np.isnan(values), values)
 
 
 def mean(values: Array) -> float:

@@ -115,7 +115,7 @@ def _starting_rows(
         if not measured.all():  # a missing measurement must not stretch the start
             data = pipeline.prepare(time, np.nan_to_num(values), model.targets)
         wanted = int(data.known[min(max(model.memory, 1), len(data.known)) - 1]) + 1
-        initial = wanted - int(measured[:wanted].any(axis=1)[::-1].argmax())
+        initial = wanted - int(measured[:wanted][::-1].any(axis=1).argmax())
     return min(max(initial, int(measured.argmax(axis=0).max()) + 1), len(time))
 
 

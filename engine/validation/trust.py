@@ -47,7 +47,7 @@ def error_by_horizon(
         errors.append(measured[ahead] - estimates)
         changes.append(measured[ahead] - measured[starts])
 
-    def rmse(parts: list[Array]) -> Array:
+    def rmse(parts: Sequence[Array]) -> Array:
         return np.asarray(
             np.sqrt(np.mean(np.concatenate(parts).reshape(-1, furthest) ** 2, axis=0))
         )
