@@ -16,7 +16,7 @@ _LIGHTEST_FIRST = ("wta", "kmeans", "fscl", "som")
 
 
 def finished(values: Array) -> Array:
-    return np.compress(~np.isnan(values), values)
+    return np.asarray(values[~np.isnan(values)])
 
 
 def mean(values: Array) -> float:
