@@ -90,7 +90,8 @@ class _Jury:
         known, *strange = np.mean((self._responses(trials, report) - self._consensus) ** 2, axis=1)
         dissent = max(np.mean(strange) - known, 0) / (self._typical + 1e-24)
         square = fit_of(trials, self._task.runs, report) ** 2 + overfit
-        return math.log(square) / 2 + DOUBT * math.log1p(dissent)
+        burden = np.mean([self._task.burden(trial.draft.size, trial.lags) for trial in trials])
+        return math.log(square) / 2 + DOUBT * math.log1p(dissent) + float(burden)
 
     def _responses(self, trials: Sequence[Trial], report: Report) -> Array:
         draft, horizon = averaged([trial.draft for trial in trials]), self._task.horizons[-1]

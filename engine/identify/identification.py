@@ -101,7 +101,9 @@ class _Identification:
     def _refitted(self, chosen: list[Trial], earlier: Sequence[Predictor]) -> list[Trial]:
         """The search saw only part of a long record."""
         runs = self._plan.runs(REFIT_SAMPLES, earlier, self._tick)
-        jobs = [partial(train, runs, trial, [(trial.horizon, 12)]) for trial in chosen]
+        jobs = [
+            partial(train, runs, trial, [(trial.horizon, 30)], tolerance=1e-5) for trial in chosen
+        ]
         done = dict(in_parallel(jobs, self._tick))
         tuned = [replace(trial, draft=done[index].draft) for index, trial in enumerate(chosen)]
         return min(chosen, tuned, key=lambda trials: fit_of(trials, runs, self._tick))

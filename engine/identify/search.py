@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 
 import numpy as np
@@ -86,15 +86,27 @@ class Search:
             if len(self.task.runs) > PLENTY:
                 gate = self.families[other].gate
                 return partial(sibling_trial, self.task, parent, gate, seed), Family(gate)
-        linear, gate = self.ranked(linear=True), GATES[number % len(GATES)]
+        linear, gate = self._foundations(), GATES[number % len(GATES)]
         # The best linear order is often too high, because it mimics what is not linear.
         odds = _promise(linear) / [4 + len(trial.draft.features) for trial in linear]
         return partial(gated_trial, self.task, _draw(linear, odds, rng), gate, seed), Family(gate)
 
+    def _foundations(self) -> list[Trial]:
+        """The linear models to put regions on.
+
+        If a slow target is nearly as well explained by an integrator, it is taken to be one:
+        otherwise regions learn the recorded path, or the controller, instead of the plant.
+        """
+        linear = self.ranked(linear=True)
+        integrating = [trial for trial in linear if trial.draft.integrates]
+        plausible = integrating and integrating[0].score < linear[0].score + 0.4
+        return integrating if plausible and self.task.oversampling > 1 else linear
+
     def _run(self, jobs: Sequence[tuple[Job, Family | None]]) -> None:
         before, finished = self.trials, {}
-        for index, trial in in_parallel([job for job, _ in jobs], self.tick):
-            finished[index] = trial
+        for index, trained in in_parallel([job for job, _ in jobs], self.tick):
+            burden = self.task.burden(trained.draft.size, trained.lags)
+            trial = finished[index] = replace(trained, score=trained.score + burden)
             if family := jobs[index][1]:
                 self.families[trial] = family
             self.trials = before + [finished[place] for place in sorted(finished)]

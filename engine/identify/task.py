@@ -14,6 +14,8 @@ from engine.data.structure import Term
 from engine.refine.runs import Feature, Runs, level_and_changes
 
 MOST_OWN_LAGS = 16
+SLOW = 200
+LONG = 10_000
 START_UP = 20  # samples that a simulation is given, so that a longer memory has to earn its keep
 
 
@@ -58,6 +60,20 @@ class Task:
         while 4 * lag < len(values) and np.std(values[lag:] - values[:-lag]) < values.std():
             lag += 1 + lag // 5
         return len(values) / lag
+
+    @cached_property
+    def oversampling(self) -> float:
+        """By how much a swing takes longer than `SLOW` samples; at least one."""
+        return max(len(self.runs) / self.swings / SLOW, 1.0)
+
+    def burden(self, weights: int, lags: Lags) -> float:
+        """What size costs, in log error, where cross-validation sees no harm in it.
+
+        The rows of an oversampled record repeat each other. On a long record every weight gains a
+        little, but large models, and high orders above all, extrapolate worse.
+        """
+        crowding = weights * (min(self.oversampling, 6) ** 3 - 1) / len(self.runs)
+        return crowding + 0.1 * math.log(weights * (1 + lags.own)) * (len(self.runs) > LONG)
 
     def own_features(self, lags: Lags) -> list[Feature]:
         given = self.own_lags

@@ -40,12 +40,14 @@ class Trial:
         return max(self.draft.members) == 1
 
 
-def train(runs: Runs, start: Trial, stages: Sequence[Stage], report: Report) -> Trial:
+def train(
+    runs: Runs, start: Trial, stages: Sequence[Stage], report: Report, tolerance: float = TOLERANCE
+) -> Trial:
     """The best of the candidates that the stages end with."""
     simulation = Simulation([start.draft], runs, report)
     weights, ends, steps = simulation.weights, [], 3
     for horizon, iterations in stages:
-        descent = descend(simulation, weights, horizon, start.regularisation, TOLERANCE)
+        descent = descend(simulation, weights, horizon, start.regularisation, tolerance)
         iterates = [weights, *islice(descent, iterations)]
         weights, steps = iterates[-1], steps + len(iterates) + 1
         ends.append((restarted_error(simulation, weights), horizon, weights))
