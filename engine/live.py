@@ -21,8 +21,9 @@ class Candidate:
 
     label: str
     parameters: int
-    error: float  # free-run validation RMSE over the target's standard deviation
+    error: float  # cross-validated free-run RMSE over the target's standard deviation
     picked: bool = False
+    target: int = 0  # the column that it estimates
 
 
 @dataclass(frozen=True, eq=False)
@@ -80,4 +81,6 @@ def final_view(
     """The picture of a trained model's predictor `index`."""
     predictor = model.predictors[index]
     data = build_regression(signals, model.scaling, predictor.target, predictor.terms)
-    return live_view(data, predictor.fitted, candidates)
+    return live_view(
+        data, predictor.fitted, tuple(c for c in candidates if c.target == data.target)
+    )

@@ -75,7 +75,7 @@ class _Identification:
             chosen[target] = self._chosen.get(target) or [best_single(self._searches[target])]
         model = plan.model(self._predictors(chosen))
         linear = [self._linear[target].ranked(linear=True)[0] for target in plan.targets]
-        tried = [candidates(self._searches[t], chosen[t], plan.name(t)) for t in plan.targets]
+        tried = [candidates(self._searches[t], chosen[t]) for t in plan.targets]
         return Trained(
             model,
             plan.describe(model),
@@ -122,6 +122,6 @@ class _Identification:
             plan, best = self._plan, [best_single(search)]
             predictor = predictor_of(best, search)
             data = build_regression(plan.excerpt, plan.scaling, predictor.target, predictor.terms)
-            tried = candidates(search, best, plan.name(self._target))
+            tried = candidates(search, best)
             self._picture = trials, live_view(data, predictor.fitted, tried)
         return self._picture[1]

@@ -28,15 +28,16 @@ def predictor_of(chosen: Sequence[Trial], search: Search) -> Predictor:
     return with_map([draft.as_predictor() for draft in drafts], search.task.runs, curves)
 
 
-def candidates(search: Search, chosen: Sequence[Trial], name: str) -> tuple[Candidate, ...]:
-    """Those that did not diverge. `name` tells the targets apart, if there are several."""
+def candidates(search: Search, chosen: Sequence[Trial]) -> tuple[Candidate, ...]:
+    """Those that did not diverge."""
     picked = {trial.score for trial in chosen}  # refitting leaves a trial its score
     return tuple(
         Candidate(
-            f"{name}: " * bool(name) + _label(trial),
+            _label(trial),
             trial.draft.size,
             trial.error,
             trial.score in picked,
+            trial.draft.target,
         )
         for trial in search.trials
         if math.isfinite(trial.score)
@@ -59,7 +60,7 @@ def summary(chosen: Sequence[Sequence[Trial]], linear: Sequence[Trial], stopped:
         shape = f"a committee of {members} models with {shape}"
     percent = min(round(100 * gain), 99)
     result = (
-        f"{percent}% less error than linear"
+        f"{percent}% less error than linear in cross-validation"
         if percent > 0
         else "a closer fit than linear to the training data only"
     )

@@ -107,7 +107,10 @@ def test_the_channel_follows_from_page_to_page(window):
 
 def test_only_the_shown_channels_candidates_are_drawn(window):
     add_model(window, models.coupled())
-    saved, tried = window.session.model, (Candidate("y: a", 3, 0.1), Candidate("z: a", 4, 0.2))
+    saved, tried = (
+        window.session.model,
+        (Candidate("a", 3, 0.1, target=1), Candidate("a", 4, 0.2, target=2)),
+    )
     window.session.add(replace(saved, trained=replace(saved.trained, candidates=tried)))
     page = open_page(window, "Train")
     choose(page.channel, 1)

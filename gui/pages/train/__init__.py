@@ -8,7 +8,7 @@ from PySide6.QtWidgets import QSizePolicy
 from engine.data.dataset import DataSet
 from engine.data.structure import split_terms
 from engine.errors import Problem
-from engine.live import Candidate, LiveView, final_view
+from engine.live import LiveView, final_view
 from engine.progress import Report
 from engine.recipe import Recipe
 from engine.refine import RefineOptions
@@ -160,7 +160,7 @@ class TrainPage(Page):
 
         def work(report: Report) -> LiveView:
             signals = saved.pipeline.signals(saved.dataset, report)
-            return final_view(model, index, signals, _candidates_for(saved, index))
+            return final_view(model, index, signals, saved.trained.candidates)
 
         def draw(view: LiveView) -> None:
             self.notice.say("")
@@ -170,10 +170,3 @@ class TrainPage(Page):
                 self.plots.map.play()
 
         self._query.ask((model, index, theme.current()), work, draw)
-
-
-def _candidates_for(saved: SavedModel, index: int) -> tuple[Candidate, ...]:
-    """With several targets, a candidate's label begins with the name of its own."""
-    model, tried = saved.model, saved.trained.candidates
-    start = f"{model.channels[model.targets[index]].name}: "
-    return tuple(own for own in tried if own.label.startswith(start)) or tried

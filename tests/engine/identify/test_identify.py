@@ -38,7 +38,7 @@ def relative_error(data, model):
 def test_regions_beat_the_linear_baseline_on_a_curved_plant(curved, watched):
     trained = watched[0]
     assert curved.error(trained.model) < 0.5 * curved.error(trained.baseline)
-    assert trained.summary.endswith("% less error than linear.")
+    assert trained.summary.endswith("% less error than linear in cross-validation.")
     assert trained.validation_use == "refitted" and not trained.stopped
     assert 0 < sum(c.picked for c in trained.candidates) < len(trained.candidates)
 
