@@ -26,9 +26,17 @@ def packed_rows(x: Array, d: Array) -> Array:
 
 def by_column(prototypes: Array) -> Array:
     """Packed rows on their side, filled up to whole vector registers with idle units."""
-    padded = np.zeros((prototypes.shape[1], -(-len(prototypes) // _LANES) * _LANES), np.float32)
+    padded = _aligned(prototypes.shape[1], -(-len(prototypes) // _LANES) * _LANES)
     padded[:, : len(prototypes)] = prototypes.T
     return padded
+
+
+@kernel
+def _aligned(rows: int, lanes: int) -> Array:
+    """Zeros that begin on a cache line, so that no vector lies across two."""
+    room = np.zeros(rows * lanes + _LANES, np.float32)
+    start = (_LANES - room.ctypes.data // 4 % _LANES) % _LANES
+    return room[int(start) : int(start) + rows * lanes].reshape(rows, lanes)
 
 
 @kernel
@@ -72,7 +80,8 @@ def learn(
     units, lanes = len(wins), weights.shape[1] // _LANES * _LANES
     # A chain is taken as one column, which is cheaper; so is a grid, once only the winner moves.
     width = columns if 0 < columns < units and radius > _WINNER_ONLY else 1
-    squares, pull, idle = np.zeros((3, lanes), np.float32)
+    scratch = _aligned(3, lanes)
+    squares, pull, idle = scratch[0], scratch[1], scratch[2]
     down, across = np.zeros(2 * lanes, np.float32), np.zeros(2 * width + 1, np.float32)
     places, bits = (np.arange(lanes) % width).astype(np.uint32), squares.view(np.int32)
     idle[units:], down[lanes] = np.inf, 1.0

@@ -69,6 +69,11 @@ def read_body(
         inquiry.note(f"Rows left out for having more numbers than columns: {crowded_rows}.")
     if other_rows:
         inquiry.note(f"Rows of text left out: {other_rows}, starting with '{example[:60]}'.")
+    numeric = [column for column in gathered.values() if column.kind is Kind.NUMBER]
+    table = np.empty((sum(map(len, numeric[0].pieces)), len(numeric)), order="F")
+    for column, numbers in zip(numeric, table.T, strict=True):
+        inquiry.tick()
+        column.pieces = [np.concatenate(column.pieces, out=numbers)]
     return [_finished(column, place, headings, inquiry) for place, column in gathered.items()]
 
 
@@ -173,7 +178,7 @@ def _finished(column: _Gathered, place: int, headings: Headings, inquiry: Inquir
     if column.kind is not Kind.NUMBER:
         texts = np.concatenate(pieces)
         return Column(column.name, unit, None, texts, column.kind is Kind.STAMP, named=named)
-    numbers = np.concatenate(pieces, dtype=np.float64)
+    (numbers,) = pieces
     if column.unreadable and np.isnan(numbers).all():
         return Column(column.name, unit, texts=np.full(len(numbers), math.nan, object), named=named)
     if column.unreadable:

@@ -19,7 +19,7 @@ from projects.importers.traces import Trace
 
 HEAD_LINES = 400  # the layout is found from these
 HEAD_CHARACTERS = 2_000_000
-BLOCK_CHARACTERS = 2_000_000  # small enough to parse between two looks at the Stop button
+BLOCK_CHARACTERS = 6_000_000  # small enough to parse between two looks at the Stop button
 
 
 def read(path: Path, inquiry: Inquiry) -> list[Trace]:

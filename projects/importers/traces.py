@@ -44,11 +44,13 @@ def assemble(traces: list[Trace], inquiry: Inquiry) -> Log:
     time, places = _shared_rows(bases, inquiry) if bases else (None, {})
     rows = max(len(trace.values) for trace in traces) if time is None else len(time)
     check_shape(rows, len(traces))
-    values = np.empty((rows, len(traces)), order="F")
+    values = _table_of(traces, rows) if not places else None
+    values = np.empty((rows, len(traces)), order="F") if values is None else values
     for column, trace in zip(values.T, traces, strict=True):
         inquiry.tick()
         if len(trace.values) < rows:
             column.fill(np.nan)
+        # Assigning a column to itself costs nothing.
         column[places.get(id(trace.time), slice(len(trace.values)))] = trace.values
         if (infinite := np.isinf(column)).any():
             column[infinite] = np.nan
@@ -64,6 +66,16 @@ def assemble(traces: list[Trace], inquiry: Inquiry) -> Log:
     return Log(
         inquiry.name, channels, values, time if step else None, step or None, tuple(inquiry.notes)
     )
+
+
+def _table_of(traces: list[Trace], rows: int) -> Array | None:
+    """The traces as one array, if they are the last columns of one already: that saves a copy."""
+    table = traces[0].values.base
+    if not isinstance(table, np.ndarray) or table.ndim != 2 or table.dtype != float:
+        return None
+    last = table[:, -len(traces) :]
+    same = [t.values.__array_interface__ for t in traces] == [c.__array_interface__ for c in last.T]
+    return last if same and len(last) == rows and last.flags.writeable else None
 
 
 def median_step(time: Array) -> float:

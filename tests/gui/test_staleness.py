@@ -109,7 +109,7 @@ def test_only_the_shown_channels_candidates_are_drawn(window):
     add_model(window, models.coupled())
     saved, tried = (
         window.session.model,
-        (Candidate("a", 3, 0.1, target=1), Candidate("a", 4, 0.2, target=2)),
+        (Candidate("a", 3, 0.1, target=2), Candidate("a", 4, 0.2, target=3)),
     )
     window.session.add(replace(saved, trained=replace(saved.trained, candidates=tried)))
     page = open_page(window, "Train")
