@@ -101,7 +101,8 @@ class MainWindow(QMainWindow):
             self.page(title)
             QTimer.singleShot(30, self, self.warm_up)
         else:
-            job = self.session.jobs.start("", warm_up, lambda _: None, self.banner.say)
+            # All that is loaded by then stays, and would only make each full collection a stall.
+            job = self.session.jobs.start("", warm_up, lambda _: gc.freeze(), self.banner.say)
             self.job_bar.announce(job)
 
     def closeEvent(self, event: QCloseEvent) -> None:
