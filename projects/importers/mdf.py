@@ -16,7 +16,9 @@ def read(path: Path, inquiry: Inquiry) -> list[Trace]:
     try:
         from asammdf import MDF
     except ImportError as error:
-        raise Problem("Reading MDF files needs the extra 'mdf': install localid[mdf].") from error
+        raise Problem(
+            "Reading MDF files needs the extra 'mdf': install LocalID from its folder as '.[mdf]'."
+        ) from error
     with path.open("rb") as stream:
         if stream.read(8).strip() not in (b"MDF", b"UnFinMF"):
             raise Problem(f"{inquiry.name} is not an MDF file.")
