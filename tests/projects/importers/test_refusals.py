@@ -12,6 +12,7 @@ from scipy.io import savemat
 from engine.errors import Problem, Stopped
 from projects.hdf5_safety import check_self_contained
 from projects.importers import SUFFIXES, limits, preview_log, read_log, read_text
+from projects.importers.text import BLOCK_CHARACTERS
 
 
 @pytest.mark.parametrize("suffix", SUFFIXES)
@@ -49,7 +50,7 @@ def test_too_many_rows_and_too_long_lines(monkeypatch):
 
 
 def test_progress_rises_and_stop_gets_through(tmp_path):
-    (tmp_path / "log.csv").write_text("u,y\n" + "1.5,2.5\n" * 600_000)
+    (tmp_path / "log.csv").write_text("u,y\n" + "1.5,2.5\n" * (BLOCK_CHARACTERS // 3))
     fractions = []
     read_log(tmp_path / "log.csv", report=lambda progress: fractions.append(progress.fraction))
     assert fractions == sorted(fractions)
