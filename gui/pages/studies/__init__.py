@@ -114,8 +114,8 @@ class StudiesPage(Page):
         self.table.show_table(study_table(study))
         plots = self.grid.arrange(2 if study.plan.kind == "quantizers" else 1, 2)
         for plot, draw in zip(plots, (draw_boxes, draw_distributions), strict=False):
-            draw(plot, study)
             plot.fit()
+            draw(plot, study)
 
     def _offer_settings(self) -> None:
         self.over.offer(

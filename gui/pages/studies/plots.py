@@ -21,6 +21,8 @@ def draw_boxes(plot: Plot, study: Study) -> None:
             x = [low, high, high, low, low, gap, median, median, gap, least, low, gap, high, most]
             y = [top, top, bottom, bottom, top, gap, top, bottom, *[gap, place, place] * 2]
             plot.line(x, y, theme.series(place if study.plan.kind == "quantizers" else 0))
+    middle, reach = (len(study.errors) - 1) / 2, max(len(study.errors), 5) / 2
+    plot.box.setYRange(middle - reach, middle + reach)  # or a single box would fill the plot
     published = [arm.published for arm in study.plan.arms]
     if np.isfinite(published).any():
         plot.points(published, range(len(published)), theme.current().text, "Paper", 8, "d")
