@@ -59,7 +59,9 @@ def grid_positions(time: Array, step: float) -> Array:
         counted = np.append(0, np.cumsum(beats))
     else:
         positions = (time - time[0]) / step
-        return np.where(np.abs(positions - positions.round()) < 1e-3, positions.round(), positions)
+        return np.asarray(
+            np.where(np.abs(positions - positions.round()) < 1e-3, positions.round(), positions)
+        )
     if abs(round(ratio := beat / step) / ratio - 1) <= _SAME_RATE:
         return counted * round(ratio)
     return (
