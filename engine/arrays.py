@@ -41,3 +41,8 @@ def readonly(array: NDArray[S]) -> NDArray[S]:
     view = np.ascontiguousarray(array).view()
     view.flags.writeable = False
     return view
+
+
+def varies(values: Array) -> Mask:
+    """For each column, whether it changes by more than rounding."""
+    return np.asarray(np.ptp(values, axis=0) > 8 * np.spacing(np.abs(values).max(axis=0)))

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from engine.arrays import Array, Mask, chunks
+from engine.arrays import Array, chunks, varies
 from engine.data.regression import lagged, reach
 from engine.data.signals import Record, Signals
 from engine.data.structure import Term
@@ -30,11 +30,6 @@ def excerpt(signals: Signals) -> Signals:
 
     validation = _liveliest(signals.validation, signals.inputs)
     return replace(signals, training=standardised(training), validation=standardised(validation))
-
-
-def varies(values: Array) -> Mask:
-    """For each column, whether it changes by more than rounding."""
-    return np.asarray(np.ptp(values, axis=0) > 8 * np.spacing(np.abs(values).max(axis=0)))
 
 
 def _liveliest(records: Sequence[Record], inputs: Sequence[int]) -> list[Record]:

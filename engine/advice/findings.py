@@ -6,11 +6,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from engine.advice.dead_time import DeadTime, suggest_dead_times
-from engine.advice.excerpt import excerpt, varies
+from engine.advice.excerpt import excerpt
 from engine.advice.faults import clipped_limits, frozen_samples
 from engine.advice.feedback import reacts_to_outputs
 from engine.advice.oversampling import decimation_factor
-from engine.arrays import Array
+from engine.arrays import Array, varies
 from engine.data.signals import Record, Signals
 from engine.progress import Progress, Report, silent
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from engine.arrays import Array, Frozen
+from engine.arrays import Array, Frozen, varies
 from engine.data.signals import Signals
 from engine.errors import Problem
 
@@ -30,7 +30,7 @@ def learn_scaling(signals: Signals, kind: str = "range") -> Scaling:
     by_channel = np.concatenate([record.values.T for record in signals.training], axis=1)
     low, high = by_channel.min(axis=1), by_channel.max(axis=1)
     for channel, least, most in zip(signals.channels, low, high, strict=True):
-        if most - least <= 8 * np.spacing(abs(most)):
+        if not varies(np.array([least, most])):
             raise Problem(
                 f"Channel '{channel.name}' is constant ({most:g}) in the training data, so "
                 "nothing can be learnt from it. Leave it out, or train on a range where it varies."

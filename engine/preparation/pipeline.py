@@ -7,7 +7,7 @@ import numpy as np
 
 from engine.arrays import Array, Frozen, Mask
 from engine.data.dataset import DataSet, Run, Use
-from engine.data.signals import Channel, Record, Signals
+from engine.data.signals import Channel, Record, Signals, columns
 from engine.errors import Problem
 from engine.preparation.clock import is_even, spread_repeats, usual_step
 from engine.preparation.prepared import Prepared
@@ -124,11 +124,11 @@ def learn_pipeline(dataset: DataSet, report: Report = silent) -> Pipeline:
 def resampling_notes(pipeline: Pipeline, dataset: DataSet) -> list[str]:
     """What it took to get each run on an even grid."""
     notes, step = [], pipeline.resample.sample_time
-    for index, run in enumerate(dataset.runs):
+    for run in dataset.runs:
         if run.rows_for("excluded") == len(run.time):
             continue
-        whole = dataset.with_run(index, run.marked(0, len(run.time), "test"))
-        stretches = list(pipeline._stretches_of(index, whole.runs[index], dataset.used, "test"))
+        whole = replace(dataset, runs=(run.marked(0, len(run.time), "test"),))
+        stretches = pipeline.stretches(whole, "test")
         lost = len(run.time) - sum(len(stretch.time) for stretch in stretches)
         blank = np.isnan(run.columns(dataset.used))
         empty = sum(int(blank[stretch.rows].sum()) for stretch in stretches)
@@ -148,7 +148,7 @@ def resampling_notes(pipeline: Pipeline, dataset: DataSet) -> list[str]:
 
 def _natural_step(dataset: DataSet) -> float:
     """The slowest output's usual step, over the runs that train the model."""
-    outputs = [at for at, channel in enumerate(dataset.channels) if channel.role == "output"]
+    outputs = columns(dataset.channels, "output")
     runs = [run for run in dataset.runs if run.rows_for("training")] or dataset.runs
     step = max(
         usual_step(time[np.isfinite(run.values[:, column])])

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from engine.advice.lagged_correlation import correlate, end_to_end
-from engine.arrays import Array, Frozen, Indices, Mask
+from engine.arrays import Array, Frozen, Indices, Mask, varies
 from engine.progress import Progress, Report, silent
 
 MOST_LAG = 20
@@ -117,7 +117,7 @@ def residual_tests(
 
 
 def _standardised(values: Array) -> Array:
-    if not len(values) or np.ptp(values) <= 8 * np.spacing(np.abs(values).max()):
+    if not len(values) or not varies(values):
         return np.zeros(len(values))
     centred = values - values.mean()
     centred /= np.abs(centred).max()  # the squares of a diverging model's errors would overflow

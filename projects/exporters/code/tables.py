@@ -11,6 +11,7 @@ from engine.dynamics.pair import Pair
 from engine.forms import Network
 from engine.model import Model, Predictor
 from engine.tables import Cell
+from engine.validation.readout import unscaled_planes
 from projects.exporters.code.model_program import exportable_form
 from projects.exporters.spreadsheet import delimited
 
@@ -59,16 +60,13 @@ def _csv(rows: list[Row]) -> str:
 
 def _rows(model: Model, predictor: Predictor) -> Iterator[Row]:
     form, centre, spread = exportable_form(predictor), model.scaling.centre, model.scaling.spread
-    columns = [column for column, _ in predictor.terms]
     labels = [term_label(model.channels, term) for term in predictor.terms]
     size, middle = float(spread[predictor.target]), float(centre[predictor.target])
 
     def row(part: str, place: Row, scaled: Array, last: bool, first: bool = True) -> Row:
         """`first` rows take the regressors and `last` ones give the estimate, so are unscaled."""
-        slopes, constant = scaled[:-1], float(scaled[-1])
-        if first:
-            slopes = slopes / spread[columns]
-            constant -= float(slopes @ centre[columns])
+        plane = unscaled_planes(model, predictor, scaled[None])[0] if first else scaled
+        slopes, constant = plane[:-1], float(plane[-1])
         if last:
             slopes, constant = slopes * size, constant * size + middle
         names = labels if first else [f"neuron {n}" for n in range(1, len(scaled))]
