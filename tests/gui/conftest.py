@@ -3,9 +3,12 @@ import threading
 
 import pytest
 from PySide6.QtCore import QCoreApplication, QEvent
+from PySide6.QtGui import QFont
 from PySide6.QtWidgets import QFileDialog, QMessageBox
 
+from gui import theme
 from gui.application import prepare_process
+from gui.shell import recovery
 from gui.shell.window import MainWindow
 from tests.gui.driving import click, settle
 
@@ -17,6 +20,16 @@ class Answers:
         self.paths = []
         self.button = QMessageBox.StandardButton.Discard
         self.questions = []
+
+
+@pytest.fixture(autouse=True)
+def same_start(qapp, tmp_path, monkeypatch):
+    """One look, whatever the machine and the test before, and no autosave at a moment of chance."""
+    monkeypatch.setenv("LOCALID_HOME", str(tmp_path / "home"))
+    monkeypatch.setattr(recovery, "_DELAY_MS", 10**9)
+    prepare_process()
+    qapp.setFont(QFont("DejaVu Sans", 9))
+    theme.apply("light")
 
 
 @pytest.fixture
@@ -34,10 +47,8 @@ def answers(monkeypatch):
 
 
 @pytest.fixture
-def new_window(qtbot, answers, tmp_path, monkeypatch):
+def new_window(qtbot, answers):
     """Opens windows, and checks at the end that they leave no thread behind."""
-    monkeypatch.setenv("LOCALID_HOME", str(tmp_path / "home"))
-    prepare_process()
     windows = []
 
     def make():

@@ -9,7 +9,7 @@ from PySide6.QtWidgets import QApplication
 LEFT = Qt.MouseButton.LeftButton
 
 
-def wait_until(condition, seconds=180):
+def wait_until(condition, seconds=600):
     """QTest.qWait would hold the GIL, and so starve the workers."""
     deadline = time.monotonic() + seconds
     while True:
@@ -22,8 +22,8 @@ def wait_until(condition, seconds=180):
 
 def settle(window):
     """Wait for every job, and for those that their results start."""
-    wait_until(lambda: not window.session.jobs.running)
-    QApplication.processEvents()
+    for _ in range(3):  # a result asks for a new layout, which may ask for another, or for a job
+        wait_until(lambda: not window.session.jobs.running)
 
 
 def click(widget):

@@ -4,11 +4,13 @@ import sys
 import pytest
 from PySide6.QtWidgets import QAbstractButton, QComboBox, QLineEdit, QSlider, QSpinBox
 
+from gui.pages import control
 from gui.shell.exporting import FormatDialog
 from projects.storage import load_project, save_project
 from tests.engine.dynamics import models
 from tests.gui.driving import choose, click, open_page, open_tab, settle, train, type_into
 from tests.gui.known_models import add_model
+from tests.gui.pacing import hold
 
 
 def tune(window, page):
@@ -84,14 +86,16 @@ def test_feed_forward_from_an_inverse_model(window):
     assert not page.problem.isVisible()
 
 
-def test_one_loop_of_several_and_stopping(window):
+def test_one_loop_of_several_and_stopping(window, monkeypatch):
+    go = hold(monkeypatch, control, "tune_controller")
     add_model(window, models.coupled())
     page = open_page(window, "Control")
     choose(page.pair.driver, 1)
     choose(page.pair.target, 3)
     click(page.tune)
-    window.session.jobs.running[0].stop()
+    click(window.job_bar.stop)
     settle(window)
+    go.set()
     assert not window.session.project.controllers
     controller = tune(window, page)[0].controller
     assert (controller.input.name, controller.output.name) == ("v", "z")

@@ -188,7 +188,7 @@ def test_compare_sorts_copies_and_overlays(example, answers, tmp_path):
     for kind, action in zip(("png", "svg", "csv"), plot.actions()[2:], strict=True):
         answers.paths = [tmp_path / f"plot.{kind}"]
         action.trigger()
-    assert example.job_bar.text.text().startswith("Saving plot.csv")  # its stage may follow
+    assert "Saving plot.csv" in [job.title for job in example.session.jobs.running]
     settle(example)
     assert QImage(str(tmp_path / "plot.png")).size() == plot.size()
     assert "D-MKSOM" in (tmp_path / "plot.svg").read_text()

@@ -1,4 +1,7 @@
-"""A seeded monkey at the window. pytest-qt fails it on any exception in a slot or a job."""
+"""A seeded monkey at the window. pytest-qt fails it on any exception in a slot or a job.
+
+The monkey also decides when each job runs, so a seed gives the same walk on every machine.
+"""
 
 import os
 import random
@@ -21,15 +24,26 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
+from gui import jobs
 from gui.widgets.controls import Choice
 from gui.widgets.plot import Plot
-from tests.gui.driving import LEFT, import_file, settle, train, type_into, wait_until
+from tests.gui.driving import (
+    LEFT,
+    click,
+    import_file,
+    open_page,
+    settle,
+    train,
+    type_into,
+    wait_until,
+)
+from tests.gui.pacing import hold_every_job
 from tests.samples import linear_plant, piecewise_plant, write_log
 
 ACTIONS = 2000
 TEXTS = ["", "0", "1", "2", "3", "1-2", "0-4", "none", "-1", "0.3", "1e99", "nan", "<b>", "u(t-1)"]
 KEYS = [Qt.Key.Key_Plus, Qt.Key.Key_Minus, Qt.Key.Key_Left, Qt.Key.Key_Home]
-PATIENCE = 30  # turns of the event loop before the monkey presses Stop
+TOO_LONG = ("Identify", "Study")  # jobs that the monkey stops rather than waits for
 
 
 def moves(window, rng):
@@ -69,29 +83,45 @@ def moves(window, rng):
         return [*found, scope.reject]
     rare = ("Quit", "New project", "Write report", "Manual")
     menu = [own for name, own in window.menus.actions.items() if name not in rare]
-    return found + [own.trigger for own in rng.sample(menu, 2)]
+    return [*found, window.files.recovery._write] + [own.trigger for own in rng.sample(menu, 2)]
 
 
-def test_a_random_walk_raises_nothing_and_leaks_no_thread(window, answers, tmp_path):
+def run_jobs(running, released):
+    """One at a time, those that their results start included."""
+    while running:
+        job = running[0]
+        if job.title in TOO_LONG:
+            job.stop()
+        else:
+            released.add(job)
+        wait_until(lambda job=job: job not in running)
+
+
+def test_a_random_walk_raises_nothing_and_leaks_no_thread(window, answers, tmp_path, monkeypatch):
     rng = random.Random(int(os.environ.get("WALK_SEED", "0")))
     (u, y), (v, w) = piecewise_plant(300), linear_plant(300, noise=0.02)
     y[40:42] = y[100:130] = np.nan
     log = write_log(tmp_path / "log.csv", time=np.arange(300), u=u, y=y, v=v, w=w)
     import_file(window, log)
     train(window, "mixture")
+    (studies := open_page(window, "Studies")).repeats.setValue(2)
+    click(studies.run)
+    settle(window)
+    monkeypatch.setattr(jobs, "_OVERDUE_MS", 0)
+    window.session.jobs._timer.setInterval(1)
+    running, released = window.session.jobs.running, hold_every_job(monkeypatch)
     for _ in range(ACTIONS):
         answers.paths = rng.choice([[], [tmp_path / "p.h5"], [tmp_path / "p.h5"], [log]])
         answers.button = rng.choice(
             [QMessageBox.StandardButton.Save, QMessageBox.StandardButton.Cancel]
         )
         rng.choice(moves(window, rng))()
-        turns = iter(range(rng.choice([0, PATIENCE])))
-        wait_until(lambda turns=turns: not window.session.jobs.running or next(turns, None) is None)
         if rng.random() < 0.1:
             window.job_bar.stop_job()
+        wait_until(lambda: not any(job.stopping for job in running))
+        if rng.random() < 0.5:
+            run_jobs(running, released)
+        QApplication.processEvents()
         QCoreApplication.sendPostedEvents(None, QEvent.Type.DeferredDelete)
-    for job in window.session.jobs.running:
-        job.stop()
-    settle(window)
-    QApplication.processEvents()
+    run_jobs(running, released)
     assert window.isVisible()

@@ -9,9 +9,11 @@ from PySide6.QtWidgets import QMessageBox, QPushButton
 
 from gui.application import report_errors_in
 from gui.folders import home
+from gui.pages import train as train_page
 from gui.shell import recovery
 from projects.storage import load_project, update_project
 from tests.gui.driving import choose, click, open_page, settle, train, wait_until
+from tests.gui.pacing import hold
 from tests.projects.whole_project import assert_same
 
 BUTTON = QMessageBox.StandardButton
@@ -27,11 +29,12 @@ def save_as(window, answers, path):
     settle(window)
 
 
-def start_long_training(window):
-    page = open_page(window, "Train")
+def start_training(window, monkeypatch):
+    """It goes on only once the event that is returned is set."""
+    page, go = open_page(window, "Train"), hold(monkeypatch, train_page, "train_model")
     choose(page.form.method, "d-mksom")
-    page.form.options.fields["epochs"].setValue(100_000)
     click(page.train)
+    return go
 
 
 def test_closing_asks_and_can_be_cancelled_or_save(example, answers, tmp_path):
@@ -118,19 +121,18 @@ def test_a_model_outlives_changes_to_its_data(example):
         assert said in page.notice.text() and page.scores.table.rows == scores
 
 
-def test_deleting_the_data_during_training_is_safe(example):
-    page = open_page(example, "Train")
-    choose(page.form.method, "mlp")
-    click(page.train)
+def test_deleting_the_data_during_training_is_safe(example, monkeypatch):
+    go = start_training(example, monkeypatch)
     select(example, example.session.dataset)
     example.tree.delete()
+    go.set()
     settle(example)
     assert open_page(example, "Validate").scores.table.rows[0][1] > 0
 
 
 @pytest.mark.parametrize("action", ["New project", "Quit"])
-def test_leaving_during_training_asks_and_drops_the_job(example, answers, action):
-    start_long_training(example)
+def test_leaving_during_training_asks_and_drops_the_job(example, answers, action, monkeypatch):
+    start_training(example, monkeypatch)
     example.menus.actions[action].trigger()
     settle(example)
     assert "running job" in answers.questions[0] and not example.session.project.models

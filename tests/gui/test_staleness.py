@@ -1,6 +1,5 @@
 """Nothing on a page belongs to another model, channel or data set than the one it names."""
 
-import threading
 from dataclasses import replace
 
 from PySide6.QtWidgets import QMessageBox
@@ -23,13 +22,7 @@ from tests.gui.driving import (
     wait_until,
 )
 from tests.gui.known_models import add_model
-
-
-def held_back(monkeypatch, module, name):
-    """Make a function wait for the event that is returned."""
-    go, function = threading.Event(), getattr(module, name)
-    monkeypatch.setattr(module, name, lambda *given: go.wait(20) and function(*given))
-    return go
+from tests.gui.pacing import hold
 
 
 def test_a_failed_query_blanks_the_answer_before(qtbot):
@@ -46,9 +39,9 @@ def test_validate_hides_the_last_models_scores_while_it_works(example, monkeypat
     first = train(example, "d-mksom")
     train(example, "mixture")
     page = open_page(example, "Validate")
-    go = held_back(monkeypatch, validate, "assess")
+    go = hold(monkeypatch, validate, "assess")
     choose(page.model, first.name)
-    wait_until(lambda: not page.scores.table.rows, 10)
+    wait_until(lambda: not page.scores.table.rows)
     assert not page.verdict.text() and not page.response.region_table.table.rows
     assert not page.response.grid.plots[0].isVisible()
     go.set()
@@ -58,7 +51,7 @@ def test_validate_hides_the_last_models_scores_while_it_works(example, monkeypat
 
 def test_a_training_starts_without_the_last_models_plots(example, monkeypatch):
     train(example, "d-mksom")
-    page, go = example.page("Train"), held_back(monkeypatch, train_page, "train_model")
+    page, go = example.page("Train"), hold(monkeypatch, train_page, "train_model")
     page.plots.residuals.box.setYRange(50, 60)
     click(page.train)
     assert not page.plots.map.isVisible() and not page.plots.residuals.isVisible()

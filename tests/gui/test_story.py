@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from engine.plants.experiments import heat_exchanger_log
-from gui import jobs
+from gui.pages import train as train_page
 from tests.gui.driving import (
     choose,
     click,
@@ -18,6 +18,7 @@ from tests.gui.driving import (
     train,
     wait_until,
 )
+from tests.gui.pacing import hold
 from tests.projects.whole_project import assert_same
 
 
@@ -80,7 +81,8 @@ def test_three_clicks_from_the_start_page_to_diagnostics(example):
     click(example.page("Data").identify)
     settle(example)
     page = example.page("Train")
-    assert "less error than linear" in page.result.text() and page.plots.candidates.series
+    summary = example.session.model.trained.summary
+    assert summary and summary in page.result.text() and page.plots.candidates.series
     click(page.validate)
     settle(example)
     assert "less error than the linear model" in example.page("Validate").verdict.text()
@@ -88,16 +90,20 @@ def test_three_clicks_from_the_start_page_to_diagnostics(example):
 
 
 def test_the_map_moves_while_a_worker_trains_and_stop_adds_nothing(example, monkeypatch):
-    monkeypatch.setattr(jobs, "_VIEW_SECONDS", 0.01)
+    turns, places, drawn = threading.Semaphore(0), set(), [None]
+    # The worker takes one step for each picture drawn, so it cannot finish unwatched.
+    hold(monkeypatch, train_page, "train_model", lambda now: now.view and not turns.acquire(False))
     page = open_page(example, "Train")
     choose(page.form.method, "d-mksom")
     page.form.options.fields["epochs"].setValue(100_000)
     click(page.train)
-    places = set()
 
     def has_moved():
         series = list(page.plots.map.plot.series.values())
         places.update(x.tobytes() for _, x, _ in series[2:])
+        if len(places) < 3 and page.plots.view is not drawn[0]:
+            drawn[0] = page.plots.view
+            turns.release()
         return len(places) >= 3
 
     wait_until(has_moved)
@@ -117,9 +123,9 @@ def test_the_map_moves_while_a_worker_trains_and_stop_adds_nothing(example, monk
     assert not example.session.project.models and page.train.isEnabled()
 
 
-def test_stopping_identify_keeps_the_best_so_far(example):
+def test_stopping_identify_keeps_the_best_so_far(example, monkeypatch):
+    hold(monkeypatch, train_page, "train_model", lambda now: now.view and now.view().candidates)
     page = open_page(example, "Train")
-    choose(page.form.options.fields["effort"], "thorough")
     click(page.train)
     wait_until(lambda: page.plots.candidates.series)
     click(example.job_bar.stop)

@@ -58,7 +58,8 @@ def test_the_legend_stays_clear_of_the_data_and_hides_a_curve(qtbot):
     curves = [plot.line([0, 1], [0, at], "red", f"channel {at}") for at in range(6)]
     QApplication.processEvents()
     legend = plot.legend.sceneBoundingRect()
-    assert legend.height() > 30 and legend.bottom() <= plot.box.sceneBoundingRect().top() + 1
+    assert legend.height() > 2 * plot.fontMetrics().height(), "the entries need several lines"
+    assert legend.bottom() <= plot.box.sceneBoundingRect().top() + 1
     QTest.mouseClick(plot.viewport(), LEFT, pos=plot.mapFromScene(legend.x() + 9, legend.y() + 8))
     assert [own.isVisible() for own in curves] == [False, *[True] * 5]
 

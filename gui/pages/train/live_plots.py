@@ -22,7 +22,7 @@ _PLACE = "Place in the {} data [%]"
 class LivePlots(QWidget):
     def __init__(self) -> None:
         super().__init__()
-        self._view: LiveView | None = None
+        self.view: LiveView | None = None
         self.map, self.residuals, self.convergence = MapView(), Plot(), Plot()
         self.schedule, self.units, self.shares, self.candidates = Plot(), Plot(), Plot(), Plot()
         self.per_unit = Choice("What to show for each unit", (("Hits", 0), ("U-matrix", 1)))
@@ -36,7 +36,7 @@ class LivePlots(QWidget):
         self._layout.setContentsMargins(0, 0, 0, 0)
         self._layout.addLayout(self._left, 3)
         self._layout.addLayout(self._right, 2)
-        self.per_unit.chosen.connect(lambda: self._view and self._draw_units(self._view))
+        self.per_unit.chosen.connect(lambda: self.view and self._draw_units(self.view))
         self._waiting = label("The plots appear in a moment.", "empty")
         self._waiting.setAlignment(Qt.AlignmentFlag.AlignCenter)
         self._left.addWidget(self._waiting)
@@ -50,14 +50,14 @@ class LivePlots(QWidget):
                 if (item := box.itemAt(at)) and (widget := item.widget()):
                     widget.setVisible(widget is self._waiting)
         self._layout.setStretch(1, 0)
-        self._view = None
+        self.view = None
 
     def show_view(self, view: LiveView, colour: str, finished: bool = False) -> None:
-        if finished or not self._view:  # a zoom belongs to the model before
+        if finished or not self.view:  # a zoom belongs to the model before
             for plot in self.findChildren(Plot):
                 plot.fit()
         self._colour = colour
-        self._view, searching = view, bool(view.candidates)
+        self.view, searching = view, bool(view.candidates)
         errors = {k: v for k, v in view.curves.items() if k not in _SCHEDULE + _LIKELIHOOD}
         others = {k: v for k, v in view.curves.items() if k not in errors and not searching}
         shown: dict[QWidget, bool] = {
