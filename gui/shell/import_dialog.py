@@ -18,7 +18,7 @@ from gui.jobs import Job, Jobs, Query
 from gui.widgets.controls import Choice, Form, Notice, button, column, label, row
 from gui.widgets.focus import move_focus
 from gui.widgets.option_form import OptionForm
-from gui.widgets.plot import Plot
+from gui.widgets.plots.plot import Plot
 from gui.widgets.table import TableView
 from projects.importers import ImportSettings, Preview, preview_log
 

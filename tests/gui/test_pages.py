@@ -17,7 +17,7 @@ from engine.methods import METHODS
 from gui.pages import PAGES
 from gui.shell.exporting import FormatDialog
 from gui.shell.manual import Manual
-from gui.widgets.plot import Plot
+from gui.widgets.plots.plot import Plot
 from tests.gui.driving import (
     LEFT,
     choose,

@@ -26,7 +26,7 @@ from PySide6.QtWidgets import (
 
 from gui import jobs
 from gui.widgets.controls import Choice
-from gui.widgets.plot import Plot
+from gui.widgets.plots.plot import Plot
 from tests.gui.driving import (
     LEFT,
     click,

@@ -7,8 +7,8 @@ from PySide6.QtWidgets import QApplication
 from scipy.io import savemat
 
 from gui import theme
-from gui.widgets.plot import Plot
-from gui.widgets.plot_grid import PlotGrid
+from gui.widgets.plots.grid import PlotGrid
+from gui.widgets.plots.plot import Plot
 from tests.gui.driving import LEFT, choose, click, import_dialog, open_page, settle, type_into
 from tests.samples import linear_plant, write_log
 

@@ -21,8 +21,8 @@ from gui.pages.choices import ItemChoice, RowsChoice, TargetChoice
 from gui.pages.page import NO_MODEL, Page, tabs
 from gui.session import Session
 from gui.widgets.controls import Choice, Form, label
-from gui.widgets.correlation_plot import draw_test, tests_for
-from gui.widgets.plot_grid import PlotGrid
+from gui.widgets.plots.correlation import draw_test, tests_for
+from gui.widgets.plots.grid import PlotGrid
 from gui.widgets.table import TableView
 from projects.document import SavedModel
 from projects.operations import as_seen_by

@@ -11,8 +11,8 @@ from gui import theme
 from gui.jobs import Query
 from gui.pages.choices import ItemChoice
 from gui.pages.control.views import GainsView, LoopView, StepsView, Traces
-from gui.pages.dynamics.pair_form import PairForm
 from gui.pages.page import NO_MODEL, Page, tabs
+from gui.pages.pair_form import PairForm
 from gui.session import Session
 from gui.widgets.controls import Choice, Fold, Form, Notice, button, row
 from gui.widgets.option_form import OptionForm

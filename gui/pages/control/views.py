@@ -14,7 +14,7 @@ from engine.envelope import Envelope, intervals
 from engine.tables import Table
 from gui import theme
 from gui.widgets.controls import Choice, caption, label, row
-from gui.widgets.plot_grid import PlotGrid
+from gui.widgets.plots.grid import PlotGrid
 from gui.widgets.table import TableView
 
 _KEY = "Shading: a load is added to the input. Dashed lines below: the actuator's limits."

@@ -9,8 +9,8 @@ from engine.progress import Report
 from gui import theme
 from gui.jobs import Jobs, Query
 from gui.widgets.controls import Choice, caption, row
-from gui.widgets.plot import Plot
-from gui.widgets.plot_grid import PlotGrid
+from gui.widgets.plots.grid import PlotGrid
+from gui.widgets.plots.plot import Plot
 
 _MOST_CURVES = 8
 

@@ -10,7 +10,7 @@ from gui import theme
 from gui.jobs import Jobs, Query
 from gui.pages.data.editing import MOST_PLOTS, channel_colour
 from gui.widgets.controls import Notice
-from gui.widgets.plot_grid import PlotGrid
+from gui.widgets.plots.grid import PlotGrid
 
 
 class PreparedView(QWidget):

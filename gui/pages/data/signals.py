@@ -17,8 +17,8 @@ from gui import theme
 from gui.jobs import Jobs, Query
 from gui.pages.data.editing import MOST_PLOTS, Edit, channel_colour, use_colour
 from gui.widgets.controls import button, caption, row
-from gui.widgets.plot import Plot
-from gui.widgets.plot_grid import PlotGrid
+from gui.widgets.plots.grid import PlotGrid
+from gui.widgets.plots.plot import Plot
 
 _MOST_HANDLES = 24
 

@@ -12,8 +12,8 @@ from gui import theme
 from gui.jobs import Query
 from gui.pages.choices import ItemChoice
 from gui.pages.dynamics.drawing import CurvePlots, PointPlots
-from gui.pages.dynamics.pair_form import PairForm
 from gui.pages.page import NO_MODEL, Page
+from gui.pages.pair_form import PairForm
 from gui.session import Session
 from gui.widgets.controls import Form, Notice, button, caption, label, row
 from gui.widgets.table import TableView

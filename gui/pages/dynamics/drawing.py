@@ -12,7 +12,7 @@ from engine.envelope import intervals
 from engine.model import Model
 from gui import theme
 from gui.widgets.controls import column
-from gui.widgets.plot import Plot
+from gui.widgets.plots.plot import Plot
 
 
 class _Plots(QWidget):

@@ -17,7 +17,7 @@ from gui.pages.studies.plots import draw_boxes, draw_distributions
 from gui.session import Session
 from gui.widgets import dialogs
 from gui.widgets.controls import Choice, Count, Form, Notice, button, label, line_edit, row
-from gui.widgets.plot_grid import PlotGrid
+from gui.widgets.plots.grid import PlotGrid
 from gui.widgets.recipe_form import RecipeForm
 from gui.widgets.table import TableView
 from projects.document import Project, SavedModel, SavedStudy

@@ -5,7 +5,7 @@ import numpy as np
 from engine.studies.running import QUANTILES, Study
 from engine.studies.summary import measure_label
 from gui import theme
-from gui.widgets.plot import Plot
+from gui.widgets.plots.plot import Plot
 
 _HALF_WIDTH = 0.3
 

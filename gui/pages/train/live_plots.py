@@ -11,7 +11,7 @@ from engine.live import LiveView
 from gui import theme
 from gui.pages.train.map_view import MapView
 from gui.widgets.controls import Choice, column, label
-from gui.widgets.plot import Plot
+from gui.widgets.plots.plot import Plot
 
 _SCHEDULE = ("Rate", "Radius")
 _LIKELIHOOD = ("Log-likelihood",)

@@ -7,7 +7,7 @@ from engine.arrays import Array
 from engine.live import LiveView
 from gui import theme
 from gui.widgets.controls import Choice, button, row
-from gui.widgets.plot import Plot
+from gui.widgets.plots.plot import Plot
 
 _COMPONENTS = (("Principal component 1", -1), ("Principal component 2", -2))
 _FRAME_MS = 50

@@ -18,7 +18,7 @@ from gui.pages.validate.scenario import ScenarioView
 from gui.pages.validate.scores import ScoreTable
 from gui.session import Session
 from gui.widgets.controls import Choice, Count, Form, Notice, button, label
-from gui.widgets.plot import Plot
+from gui.widgets.plots.plot import Plot
 from projects.document import SavedModel
 from projects.operations import as_seen_by
 from projects.overview import describe_structure, use_label

@@ -8,8 +8,8 @@ from engine.validation.assessment import Assessment
 from engine.validation.scores import horizon_label
 from gui import theme
 from gui.widgets.controls import Choice, Form, Notice
-from gui.widgets.correlation_plot import draw_test, tests_for
-from gui.widgets.plot_grid import PlotGrid
+from gui.widgets.plots.correlation import draw_test, tests_for
+from gui.widgets.plots.grid import PlotGrid
 
 
 class ResidualsView(QWidget):

@@ -13,7 +13,7 @@ from engine.tables import Table
 from engine.validation.assessment import Assessment
 from gui import theme
 from gui.widgets.controls import label
-from gui.widgets.plot_grid import PlotGrid
+from gui.widgets.plots.grid import PlotGrid
 from gui.widgets.table import TableView
 from projects.document import SavedModel
 

@@ -16,7 +16,7 @@ from gui.jobs import Jobs, Query
 from gui.widgets import dialogs
 from gui.widgets.controls import Choice, Form, Notice, button, column
 from gui.widgets.option_form import OptionForm
-from gui.widgets.plot_grid import PlotGrid
+from gui.widgets.plots.grid import PlotGrid
 from projects.document import SavedModel
 from projects.importers import read_log
 from projects.operations import simulate_log

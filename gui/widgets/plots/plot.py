@@ -19,8 +19,8 @@ from engine.arrays import Array
 from engine.envelope import Envelope
 from gui import theme
 from gui.widgets.dialogs import save_from
-from gui.widgets.legend import Legend
-from gui.widgets.plot_items import Axis, Shading, SweepingBox, Trace
+from gui.widgets.plots.items import Axis, Shading, SweepingBox, Trace
+from gui.widgets.plots.legend import Legend
 from projects.exporters.spreadsheet import write_series
 from projects.files import replacing
 

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from PySide6.QtCore import QTimer, Signal
 from PySide6.QtWidgets import QGridLayout, QSizePolicy, QWidget
 
-from gui.widgets.plot import Plot
-from gui.widgets.plot_items import SweepingBox
+from gui.widgets.plots.items import SweepingBox
+from gui.widgets.plots.plot import Plot
 
 _RESERVE_PAUSE_MS = 150
 _TIME_AXIS_HEIGHT = 36

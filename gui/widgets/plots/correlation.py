@@ -4,7 +4,7 @@ from html import escape
 
 from engine.validation.correlation import CorrelationTest, ResidualReport
 from gui import theme
-from gui.widgets.plot import Plot
+from gui.widgets.plots.plot import Plot
 
 
 def draw_test(plot: Plot, test: CorrelationTest, colour: str, row_name: str | None = None) -> None:

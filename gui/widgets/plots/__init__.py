@@ -1,0 +1,1 @@
+"""The one plot widget and its parts, on top of pyqtgraph."""
