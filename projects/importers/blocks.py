@@ -12,6 +12,7 @@ import pandas as pd
 
 from engine.errors import Problem
 from projects.importers.cells import MISSING, Kind
+from projects.importers.gaps import with_gaps_marked
 from projects.importers.layout import Layout
 from projects.importers.limits import check_shape
 
@@ -28,6 +29,7 @@ def parsed_blocks(
     witness = layout.typical.index(Kind.NUMBER)
     # Skipping spaces slows pandas by a fifth.
     padded = any(layout.separator + " " in row.text for row in layout.body)
+    full_line = next((r for r in layout.body if r.kinds == layout.typical), layout.body[0]).text
 
     def parse(block: str, count: int) -> Cells:
         # pandas takes the number of columns from the first row.
@@ -47,7 +49,10 @@ def parsed_blocks(
 
     def parse_any_width(block: str) -> Cells:
         try:
-            return parse(block, max(width, len(layout.body[-1].cells)))
+            cells = parse(block, max(width, len(layout.body[-1].cells)))
+            if layout.separator == " " and pd.isna(cells[len(layout.typical) - 1]).any():
+                return parse(with_gaps_marked(block, full_line), len(cells))
+            return cells
         except pd.errors.ParserError:
             lines = block.replace("\t", " ") if layout.separator == " " else block
             rows = csv.reader(io.StringIO(lines), delimiter=layout.separator, skipinitialspace=True)

@@ -5,12 +5,16 @@ import re
 import unicodedata
 from enum import Enum
 
+from projects.importers.stamp_forms import stamp_in
+
 _SPELLINGS_OF_MISSING = (
     *("NaN", "-nan", "+nan", "NA", "N/A", "#N/A", "NaT", "Null", "None", "-", "--", "---", "?"),
     *("Bad", "Error", "Overflow", "ovf", "#DIV/0!", "#VALUE!", "#REF!", "#NUM!", "#NAME?", "#NV"),
+    *("#WERT!", "#VALEUR!", "-nan(ind)", "-1.#IND", "1.#QNAN", "1.#INF", "-1.#INF"),
 )
 MISSING = frozenset(f(word) for word in _SPELLINGS_OF_MISSING for f in (str, str.lower, str.upper))
-_WORDS = {"true": 1.0, "false": 0.0, "on": 1.0, "off": 0.0, "wahr": 1.0, "falsch": 0.0}
+_WORDS = dict.fromkeys(("true", "on", "wahr", "vrai", "verdadero"), 1.0)
+_WORDS |= dict.fromkeys(("false", "off", "falsch", "faux", "falso"), 0.0)
 _WORDS |= {sign + word: math.inf for sign in ("", "+", "-") for word in ("inf", "infinity", "∞")}
 
 
@@ -21,19 +25,7 @@ def _number_pattern(mark: str, grouping: str) -> re.Pattern[str]:
 
 _NUMBER = {".": _number_pattern(".", ","), ",": _number_pattern(",", ".")}
 _UNMISTAKABLE = re.compile(r"[+-]?\d+(?:[.,](?!\d{3}(?!\d))\d*)?(?:e[+-]?\d+)?", re.ASCII)
-MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
-_MONTH = f"(?:{'|'.join(MONTHS)})[a-z]*"
-STAMP = re.compile(
-    rf"""(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,?\ )?
-    (?:(?P<a>\d{{4}}|\d\d?|{_MONTH})(?P<mark>[-/.]|\ (?={_MONTH})|(?<=[a-z])\ )
-       (?P<b>\d\d?|{_MONTH})(?:(?P=mark)|,\ )(?P<c>\d{{4}}|\d\d?)(?!\d))?
-    (?:(?(a)[-T_,:\ ]+)(?P<hour>\d+)(?P<colon>(?(a)[:.]|:))(?P<minute>\d\d?)
-       (?:(?P=colon)(?P<second>\d\d?))?
-       (?:[.,:](?P<fraction>\d+))?[\ \u202f]?(?P<half>[ap]m)?\ ?(?:Z|[a-z]{{1,3}}T|UTC)?
-       (?:(?P<sign>[+-])(?P<zone_hour>\d\d):?(?P<zone_minute>\d\d)?)?)?
-    """,
-    re.VERBOSE | re.IGNORECASE | re.ASCII,
-)
+_QUANTITY = re.compile(r"(.*\d) ?((?:[^\W\d_]|[°%*])[^\d\s,;:=]{0,11}[23]?(?:/\w+| [AD]C)?)")
 
 
 class Kind(Enum):
@@ -52,9 +44,10 @@ def kind_of(cell: str) -> Kind:
     return Kind.STAMP if stamp_in(cell) else Kind.TEXT
 
 
-def stamp_in(cell: str) -> re.Match[str] | None:
-    found = STAMP.fullmatch(cell.strip())
-    return found if found and (found["a"] or found["hour"]) else None
+def quantity_in(cell: str) -> tuple[str, str] | None:
+    """The number and the unit of a cell like 1.5 V. Only its column can tell it from words."""
+    found = _QUANTITY.fullmatch(" ".join(cell.split()))
+    return (found[1], found[2]) if found and readings(found[1]) else None
 
 
 def readings(cell: str) -> dict[str, float]:
@@ -67,7 +60,7 @@ def readings(cell: str) -> dict[str, float]:
         text = unicodedata.normalize("NFKC", text).replace("−", "-").replace("–", "-")
     if text in _WORDS:
         return dict.fromkeys(_NUMBER, _WORDS[text])
-    text = text.removesuffix("%").rstrip()
+    text = re.sub(r"""^'|^="|"$|(?<=^[-+]) +""", "", text)  # '5 and ="5" keep Excel from converting
     if text.endswith("-") or (text.startswith("(") and text.endswith(")")):
         text = "-" + text[:-1].removeprefix("(")
     return {

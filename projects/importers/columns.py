@@ -8,8 +8,9 @@ from numpy.typing import NDArray
 
 from engine.arrays import Array
 from engine.errors import Problem
-from projects.importers.cells import stamp_in
-from projects.importers.inquiry import listed
+from projects.importers.inquiry import Inquiry, listed
+from projects.importers.stamp_forms import stamp_in
+from projects.importers.vocabulary import split_unit
 
 Texts = NDArray[np.object_]  # strings, and NaN for empty cells
 
@@ -48,3 +49,20 @@ def column_named(name: str, columns: Sequence[Column]) -> Column:
         if column.name == name:
             return column
     raise Problem(f"There is no column '{name}'. There are {listed([c.name for c in columns])}.")
+
+
+def upright(columns: list[Column], inquiry: Inquiry) -> list[Column]:
+    """A table of a few very long rows without a header has a channel in each row."""
+    labels = columns[0].texts
+    samples = columns if labels is None else columns[1:]
+    if len(samples) < max(50, 10 * len(columns[0].cells)):
+        return columns
+    if any(column.named or column.numbers is None for column in samples):
+        return columns
+    inquiry.note("Each row holds one channel.")
+    return [
+        Column(f"row{place + 1}", numbers=row, named=False)
+        if labels is None
+        else Column(*split_unit(str(labels[place])), numbers=row)
+        for place, row in enumerate(np.column_stack([column.cells for column in samples]))
+    ]

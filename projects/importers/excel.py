@@ -26,7 +26,8 @@ def read(path: Path, inquiry: Inquiry) -> list[Trace]:
     if zipfile.is_zipfile(path):
         with zipfile.ZipFile(path) as archive:
             check_unpacked(sum(item.file_size for item in archive.infolist()), path.stat().st_size)
-    book = inquiry.wait_for(lambda: CalamineWorkbook.from_path(path))
+    with path.open("rb") as file:  # Given a path, the library would trust its ending.
+        book = inquiry.wait_for(lambda: CalamineWorkbook.from_filelike(file))
     sheet = _choose_sheet(book, inquiry)
     book.close()
     text = io.StringIO()

@@ -1,14 +1,19 @@
 """Takes names, units and stated facts from the rows above a table and the margin beside it."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import pairwise
 
+from engine.data.signals import Channel
 from projects.importers.cells import Kind
 from projects.importers.inquiry import Inquiry
-from projects.importers.layout import Layout, Row
+from projects.importers.layout import Layout
+from projects.importers.rows import Row
 from projects.importers.settings import Ambiguous
-from projects.importers.vocabulary import NAME_KEY, UNIT_KEY, is_unit, split_unit, words
+from projects.importers.traces import told_apart
+from projects.importers.units import is_unit
+from projects.importers.vocabulary import NAME_KEY, UNIT_KEY, split_unit, words
 
 _COMMENT_MARK = re.compile(r"^(#+|%+|//|;)\s*")
 
@@ -21,21 +26,22 @@ class Headings:
     margin: set[int]  # columns that hold facts and no samples
 
 
-def find_headings(layout: Layout, inquiry: Inquiry) -> Headings:
+def find_headings(layout: Layout, inquiry: Inquiry, labels: Sequence[str] = ()) -> Headings:
+    """`labels` are those that stood beside the values in each line."""
     rows = [_aligned(row, layout) for row in layout.preamble]
-    header = _header(rows, layout, inquiry)
+    header = None if any(labels) else _header(rows, layout, inquiry)
     inquiry.used["header_row"] = header.line + 1 if header else 0
     # Now and then two lines run together, which must not widen the table.
     usual = sorted(len(row.kinds) for row in layout.body)[len(layout.body) * 9 // 10]
     width = max(len(layout.typical), len(header.kinds) if header else usual)
-    labels = [header.cell(column) if header else "" for column in range(width)]
+    labels = [*(header.cells if header else labels), *[""] * width][:width]
     names, units = map(list, zip(*map(split_unit, labels), strict=True))
     keyed = header is not None and _is_keyed(header, rows, layout)
     below = [row for row in rows if header and not keyed and row.line > header.line]
     keyed_units = [
         r for r in rows if UNIT_KEY.fullmatch(words(r.cells[0])) and len(r.kinds) <= width
     ]
-    if unit_rows := [row for row in below if _holds_units(row, layout)]:
+    if unit_rows := [row for row in below if header and _holds_units(row, layout, header)]:
         _take_units(unit_rows[0], range(len(layout.typical)), units)
     elif keyed_units and 1 < len(layout.typical) <= len(keyed_units[-1].cells):
         _take_units(keyed_units[-1], range(1, width), units)
@@ -43,12 +49,19 @@ def find_headings(layout: Layout, inquiry: Inquiry) -> Headings:
         _name_time_columns(header, rows, names, units)
     facts = _facts(rows, layout)
     margin = set() if header else _read_margin(layout, names, units, facts)
-    return Headings(names, units, facts, margin)
+    units = [layout.units.get(column) or unit for column, unit in enumerate(units)]
+    channels = told_apart(list(map(Channel, names, units)))
+    return Headings([c.name for c in channels], [c.unit for c in channels], facts, margin)
 
 
 def _aligned(row: Row, layout: Layout) -> Row:
     """The row without its comment mark, and with labels that spaces tore apart made whole."""
     cells = [_COMMENT_MARK.sub("", row.cells[0]), *row.cells[1:]]
+    lacks_first = len(cells) == len(layout.typical) - 1 and row.text.startswith('"')
+    if lacks_first and layout.body[0].text.startswith('"1"'):  # R does not name its row numbers.
+        return replace(row, cells=["", *cells], kinds=(Kind.EMPTY, *row.kinds))
+    if row.kinds == (Kind.STAMP, *[Kind.TEXT] * (len(layout.typical) - 1)):
+        cells[0] = ""  # A terminal stamps the header too.
     if layout.separator != " ":
         return replace(row, cells=cells)
     text = " ".join(cells).strip()
@@ -80,7 +93,7 @@ def _header(rows: list[Row], layout: Layout, inquiry: Inquiry) -> Row | None:
         return full[-1]
     if rows and rows[-1].line + 1 == layout.body[0].line and layout.separator != " ":
         last, columns = rows[-1], len(layout.typical)
-        if 1 < len(last.cells) < columns and set(last.kinds) == {Kind.TEXT}:
+        if 1 < len(last.kinds) <= len(last.cells) < columns and set(last.kinds) == {Kind.TEXT}:
             raise Ambiguous(
                 f"Row {last.line + 1} has {len(last.cells)} names for {columns} columns. Check "
                 "that the decimal mark is not also the separator.",
@@ -98,6 +111,9 @@ def _could_name(row: Row, layout: Layout) -> bool:
     if layout.separator == " " and len(row.cells) != len(layout.typical):
         return False
     named = [column for column in columns if row.cell(column)]
+    # Rules, and properties that are spelled out for each column
+    if all(re.search(r"^\w+ ?= ?[-+]?\d|^[-=_:]{2,}$", row.cell(column)) for column in named):
+        return False
     # Channels may be numbered, but a date or a fraction is the value of a setting.
     if any(row.kind(c) is not Kind.TEXT and re.search(r"\d[-.,:/]\d", row.cell(c)) for c in named):
         return False
@@ -112,15 +128,17 @@ def _describes(row: Row, above: Row, layout: Layout) -> bool:
     if row.line != above.line + 1:
         return all(map(is_unit, cells))
     repeats = len(cells) > 1 and len(set(cells[len(cells) > 2 :])) == 1 < len(set(upper))
-    return repeats or _holds_units(row, layout)
+    return repeats or _holds_units(row, layout, above)
 
 
-def _holds_units(row: Row, layout: Layout) -> bool:
-    cells = [cell for column in layout.value_columns if (cell := row.cell(column))]
-    known = sum(map(is_unit, cells))
+def _holds_units(row: Row, layout: Layout, header: Row) -> bool:
+    filled = [column for column in layout.value_columns if row.cell(column)]
+    known = sum(is_unit(row.cell(column)) for column in filled)
     # One-letter names, such as t, V and I, are easily taken for units.
-    names = (words(split_unit(cell)[0]) for cell in cells)
-    return known > 0 and 2 * known >= len(cells) and {"t", "time", "zeit"}.isdisjoint(names)
+    names = {words(split_unit(row.cell(column))[0]) for column in filled}
+    if any(words(header.cell(column)).endswith("date time") for column in filled):
+        names.discard("time")
+    return known > 0 and 2 * known >= len(filled) and names.isdisjoint({"t", "time", "zeit"})
 
 
 def _take_units(row: Row, columns: range, units: list[str]) -> None:

@@ -17,7 +17,7 @@ from projects.importers.inquiry import Inquiry, listed
 from projects.importers.limits import MOST_BYTES, check_unpacked
 from projects.importers.matlab_variables import Workspace
 from projects.importers.table import traces_of
-from projects.importers.timing import is_even, is_named_time
+from projects.importers.time_columns import is_even, is_named_time
 from projects.importers.traces import Trace, distinct_parts
 
 _COMPRESSED = 15  # the type of a packed variable in a version 5 to 7 file

@@ -14,7 +14,7 @@ from projects.importers.inquiry import Inquiry
 from projects.importers.limits import MOST_COLUMNS
 from projects.importers.settings import SECONDS_PER
 from projects.importers.traces import Trace
-from projects.importers.vocabulary import time_unit
+from projects.importers.units import time_unit
 
 Fields = Mapping[str, Any]
 _DEEPEST = 12
@@ -48,6 +48,8 @@ class Workspace:
                 self.add(f"{path}{{{place}}}", item, depth + 1)
         elif isinstance(value, np.ndarray) and value.dtype.kind in "biufMm" and value.size:
             self._add_array(path, value)
+        elif isinstance(value, np.ndarray) and value.dtype.kind == "c" and value.size > 1:
+            self.inquiry.note(f"Left out for holding complex numbers: '{path}'.")
         elif depth == 0:
             self.listing.append(f"{path}: not numbers")
 

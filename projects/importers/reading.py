@@ -1,5 +1,6 @@
 """The ways in: a file, pasted text, or a preview of either."""
 
+import codecs
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from importlib import import_module
@@ -76,13 +77,10 @@ def _read(source: Path | str, inquiry: Inquiry) -> Log:
         if size == 0:
             raise Problem(f"{inquiry.name} is empty.")
         check_bytes(size)
-        reader = import_module(f"{__package__}.{_READERS.get(source.suffix.lower(), 'text')}")
+        reader = import_module(f"{__package__}.{_reader_for(source)}")
         log = assemble(reader.read(source, inquiry), inquiry)
-        name, origin = (
-            Path(source.name.removesuffix(".gz")).stem,
-            Origin(source.name, inquiry.settings.changes()),
-        )
-        return replace(log, name=name, origin=origin)
+        name = Path(source.name.removesuffix(".gz")).stem
+        return replace(log, name=name, origin=Origin(source.name, inquiry.settings.changes()))
     except (Problem, Stopped):
         raise
     except MemoryError as error:
@@ -95,3 +93,14 @@ def _read(source: Path | str, inquiry: Inquiry) -> Log:
             f"Cannot read {inquiry.name}; it may be damaged or of another kind "
             f"({type(error).__name__}: {error})."
         ) from error
+
+
+def _reader_for(path: Path) -> str:
+    """Loggers call text .xls so that Excel opens it, and MATLAB's save -ascii calls it .mat."""
+    reader = _READERS.get(path.suffix.lower(), "text")
+    with path.open("rb") as file:
+        start = file.read(200)
+    if start.startswith(b"# Created by Octave") and reader == "matlab":
+        raise Problem(f"{path.name} is in Octave's text format. Save it with the option -v7.")
+    is_text = b"\0" not in start or start.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+    return "text" if is_text and reader in ("excel", "matlab") else reader

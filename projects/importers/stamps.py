@@ -1,7 +1,7 @@
 """Turns dates and clock times into seconds.
 
 pandas takes seconds to parse a million stamps that are not in ISO form. Stamps of one shape have
-their fields in the same places, so we cut those out and leave only the calendar to pandas.
+their fields in the same places, so we cut those out and leave only the calendar to numpy.
 """
 
 import re
@@ -11,10 +11,10 @@ import numpy as np
 import pandas as pd
 
 from engine.arrays import Array, Indices
-from projects.importers.cells import MONTHS, stamp_in
 from projects.importers.columns import Texts
 from projects.importers.inquiry import Inquiry
 from projects.importers.settings import AUTO, Ambiguous
+from projects.importers.stamp_forms import month_named, stamp_in
 
 DAY = 86400.0
 _ROWS_AT_ONCE = 20_000
@@ -38,7 +38,7 @@ def days_and_seconds(texts: Texts, inquiry: Inquiry) -> tuple[Array, Array]:
         inquiry.tick()
         stretch = texts[start : start + _ROWS_AT_ONCE]
         for shape, rows, digits in _by_shape(stretch, len(sample.string) + 14, inquiry):
-            seconds[start + rows] = _clock(shape, digits, inquiry)
+            seconds[start + rows] = _clock(shape, digits)
             if shape["a"]:
                 a, b, c = (_field(shape, part, digits) for part in "abc")
                 dates[start + rows] = (a * 10_000 + b) * 10_000 + c
@@ -47,18 +47,6 @@ def days_and_seconds(texts: Texts, inquiry: Inquiry) -> tuple[Array, Array]:
     codes, distinct = pd.factorize(dates)
     fields = np.array([distinct // 10**8, distinct // 10**4 % 10**4, distinct % 10**4])
     return _days(fields, sample, texts, inquiry)[codes], seconds
-
-
-def seconds_of_digits(numbers: Array, inquiry: Inquiry) -> Array:
-    """Seconds since the earliest of some stamps written as one number, like 20240131235959."""
-    spelled = np.empty(len(numbers), object)
-    for row, number in enumerate(numbers.tolist()):
-        if row % _ROWS_AT_ONCE == 0:
-            inquiry.tick()
-        spelled[row] = re.sub("(....)(..)(..)(..)(..)", r"\1-\2-\3 \4:\5:", f"{number:.2f}")
-    days, seconds = days_and_seconds(spelled, inquiry)
-    seconds = seconds + DAY * (days - np.nanmin(days, initial=np.inf))
-    return seconds - float(np.nanmin(seconds, initial=np.inf))
 
 
 def unwrapped(seconds: Array) -> Array:
@@ -98,34 +86,36 @@ def _by_shape(
 def _field(shape: re.Match[str], name: str, digits: np.ndarray) -> Indices:
     values = np.zeros(len(digits), np.int64)
     if (text := shape[name] or "").isalpha():
-        return values + MONTHS.index(text[:3].lower()) + 1
+        return values + month_named(text)
     for place in range(*shape.span(name))[:9]:
         values *= 10
         values += digits[:, place]
     return values
 
 
-def _clock(shape: re.Match[str], digits: np.ndarray, inquiry: Inquiry) -> Array:
+def _clock(shape: re.Match[str], digits: np.ndarray) -> Array:
     hour, minute, second = (_field(shape, name, digits) for name in ("hour", "minute", "second"))
     if shape["half"]:
-        hour = hour % 12 + (12 if shape["half"].lower() == "pm" else 0)
+        hour = hour % 12 + (12 if shape["half"].lower() == "p" else 0)
     seconds: Array = np.where((minute < 60) & (second <= 60), hour * 3600 + minute * 60, np.nan)
-    if shape["hour"] and not shape["second"]:
-        if shape["fraction"]:
-            seconds /= 60  # 12:34.5 has minutes and seconds.
-        elif not shape["a"]:
-            inquiry.note("Times such as 12:34 were read as hours and minutes.")
+    if shape["fraction"] and not shape["second"]:
+        seconds /= 60  # 12:34.5 has minutes and seconds.
     if shape["sign"]:
         zone = 60 * _field(shape, "zone_hour", digits) + _field(shape, "zone_minute", digits)
         second -= 60 * zone if shape["sign"] == "+" else -60 * zone
     if shape["fraction"]:
         seconds += _field(shape, "fraction", digits) / 10 ** len(shape["fraction"][:9])
-    return seconds + second
+    if shape["days"]:
+        seconds += DAY * _field(shape, "days", digits)
+    return -(seconds + second) if shape["minus"] else seconds + second
 
 
 def _days(fields: Indices, sample: re.Match[str], texts: Texts, inquiry: Inquiry) -> Array:
     """Of the orders that can read the most dates, all must agree on the time between them."""
-    days = {order: _calendar(fields, order) for order in _orders(sample, texts, inquiry)}
+    days = {
+        order: days_since_1970(*fields[_PLACES_OF_YEAR_MONTH_DAY[order]])
+        for order in _orders(sample, texts, inquiry)
+    }
     most = max(np.isfinite(read).sum() for read in days.values())
     orders = [order for order, read in days.items() if np.isfinite(read).sum() == most]
     elapsed = [days[order] - np.nanmin(days[order], initial=np.inf) for order in orders]
@@ -146,7 +136,7 @@ def _orders(sample: re.Match[str], texts: Texts, inquiry: Inquiry) -> list[str]:
     if inquiry.settings.date_order != AUTO:
         return [inquiry.settings.date_order]
     # Nobody puts the month first with dots.
-    plain = sample["mark"] != "." and sample["b"].isdigit()
+    plain = "." not in sample["mark"] and sample["b"].isdigit()
     orders = ["day-first", "month-first"] if plain else ["day-first"]
     last = first_stamp(texts[::-1])
     if len(sample["c"]) < 4 and last and last["c"] != sample["c"]:
@@ -154,10 +144,13 @@ def _orders(sample: re.Match[str], texts: Texts, inquiry: Inquiry) -> list[str]:
     return orders
 
 
-def _calendar(fields: Indices, order: str) -> Array:
-    year, month, day = fields[_PLACES_OF_YEAR_MONTH_DAY[order]]
+def days_since_1970(year: np.ndarray, month: np.ndarray, day: np.ndarray) -> Array:
+    """NaN where there is no such date."""
+    valid = (year >= 0) & (year < 10_000) & (month >= 1) & (month <= 12) & (day >= 1)
     year = year + np.select([year < 69, year < 100], [2000, 1900])
-    spelled = [f"{y}-{m}-{d}" for y, m, d in zip(year, month, day, strict=True)]
-    dates = pd.to_datetime(spelled, format="%Y-%m-%d", errors="coerce").to_numpy()
-    days: Array = (dates - np.datetime64("1970-01-01")) / np.timedelta64(1, "D")
-    return days
+    months = np.where(valid, 12 * (year - 1970) + month - 1, 0).astype(np.int64)
+    first, following = (
+        (months + later).astype("datetime64[M]").astype("datetime64[D]").astype(np.float64)
+        for later in (0, 1)
+    )
+    return np.where(valid & (day <= following - first), first + day - 1, np.nan)

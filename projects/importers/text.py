@@ -10,10 +10,14 @@ import charset_normalizer
 
 from engine.errors import Problem
 from projects.importers.body import read_body
+from projects.importers.columns import upright
+from projects.importers.frames import find_frame
 from projects.importers.headings import find_headings
 from projects.importers.inquiry import Inquiry
 from projects.importers.layout import find_layout
 from projects.importers.limits import MOST_LINE_LENGTH, check_line, check_unpacked
+from projects.importers.sections import by_section
+from projects.importers.settings import AUTO
 from projects.importers.table import traces_of
 from projects.importers.traces import Trace
 
@@ -61,11 +65,19 @@ def read_stream(
         raise Problem(f"{inquiry.name} is empty.")
     if "\0" in lines[0]:
         raise Problem(f"{inquiry.name} is not text in UTF-8, UTF-16 or Windows-1252.")
+    frame = None if separator or inquiry.settings.separator != AUTO else find_frame(lines)
+    if frame:
+        inquiry.offer("separator")
+        lines, separator = frame.removed_from(lines, inquiry), "\t"
     layout = find_layout(lines, inquiry, separator)
-    headings = find_headings(layout, inquiry)
+    headings = find_headings(layout, inquiry, frame.labels if frame else ())
+
+    def next_block() -> str:
+        block = stream.read(BLOCK_CHARACTERS) + _line(stream)
+        return "".join(frame.removed_from(block.splitlines(), inquiry)) if frame else block
 
     def blocks() -> Iterator[str]:
-        block = "".join(lines[layout.body[0].line :]) + _block(stream)
+        block = "".join(lines[layout.body[0].line :]) + next_block()
         while block:
             # A quoted cell may go on in the next lines.
             for _ in range(20):
@@ -74,9 +86,11 @@ def read_stream(
                 block += _line(stream)
             inquiry.tick(0.9 * fraction_read())
             yield block
-            block = _block(stream)
+            block = next_block()
 
-    return traces_of(read_body(blocks(), layout, headings, inquiry), headings.facts, inquiry)
+    columns, remarks = read_body(blocks(), layout, headings, inquiry)
+    traces = traces_of(upright(columns, inquiry), headings.facts, inquiry)
+    return by_section(traces, [column.name for column in columns], headings, remarks, inquiry)
 
 
 def _head(stream: TextIO, skipped: int) -> list[str]:
@@ -90,7 +104,3 @@ def _head(stream: TextIO, skipped: int) -> list[str]:
 
 def _line(stream: TextIO) -> str:
     return check_line(stream.readline(MOST_LINE_LENGTH))
-
-
-def _block(stream: TextIO) -> str:
-    return stream.read(BLOCK_CHARACTERS) + _line(stream)

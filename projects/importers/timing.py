@@ -1,4 +1,4 @@
-"""Finds the columns that tell the time, and reads them in seconds."""
+"""Reads the columns that tell the time, in seconds."""
 
 import re
 from dataclasses import dataclass
@@ -7,28 +7,29 @@ import numpy as np
 
 from engine.arrays import Array
 from engine.errors import Problem
+from projects.importers.calendars import DAY_NUMBERS
 from projects.importers.columns import Column, column_named
 from projects.importers.inquiry import Inquiry
 from projects.importers.settings import AUTO, NONE, SECONDS_PER, Ambiguous
 from projects.importers.stamps import (
     DAY,
     days_and_seconds,
-    first_stamp,
-    seconds_of_digits,
     unwrapped,
+)
+from projects.importers.time_columns import (
+    JUDGED_ROWS,
+    first_steps,
+    guess_time_column,
+    is_coarse,
+    is_milliseconds,
+    repeated_time_columns,
+    stamps_have,
 )
 from projects.importers.traces import median_step
 from projects.importers.vocabulary import (
-    COUNTER_NAME,
-    POSSIBLE_TIME_NAME,
-    TIME_NAME,
     name_and_time_unit,
-    words,
 )
 
-_JUDGED_ROWS = 5000
-# Serial day numbers of the years 1990 to 2060, in spreadsheets and in MATLAB.
-_DAY_NUMBERS = ((32874, 58440), (726834, 752400))
 # Counts since 1970 in these units, and Windows file times, of the years 2001 to 2060 or so.
 _EPOCHS = {unit: (1e9 / SECONDS_PER[unit], 2.9e9 / SECONDS_PER[unit]) for unit in SECONDS_PER}
 _EPOCHS = {unit: _EPOCHS[unit] for unit in ("s", "ms", "us", "ns")} | {"100ns": (1.26e17, 1.45e17)}
@@ -47,117 +48,17 @@ def find_clocks(columns: list[Column], inquiry: Inquiry, tagged: bool = False) -
     inquiry.offer("time_column", [NONE, *(column.name for column in usable)])
     if asked == NONE:
         return []
-    chosen = _guess(usable, tagged) if asked == AUTO else column_named(asked, columns)
+    chosen = guess_time_column(usable, tagged) if asked == AUTO else column_named(asked, columns)
     if chosen is None:
         return []
     if chosen not in usable:
         raise Problem(f"Column '{chosen.name}' holds neither numbers nor dates or clock times.")
     inquiry.used["time_column"] = chosen.name
-    if chosen.numbers is not None and 199e11 < _first(chosen.numbers) < 210e11:
-        return [Clock((chosen,), seconds_of_digits(chosen.numbers, inquiry))]
-    repeated = _repeated(chosen, usable)
+    repeated = repeated_time_columns(chosen, usable)
     if chosen.holds_stamps:
         return _stamp_clocks(repeated, usable, inquiry)
-    unit = _unit(chosen, inquiry)
+    unit = "s" if chosen.holds_seconds else _unit(chosen, inquiry)
     return [_number_clock(column, chosen, unit, inquiry) for column in repeated]
-
-
-def is_counter(column: Column, header: bool) -> bool:
-    """Whether a column only numbers the rows."""
-    name = words(column.name) if column.named else ""
-    if column.numbers is None or not header or not COUNTER_NAME.fullmatch(name):
-        return False
-    return len(column.numbers) > 2 and bool((column.numbers[1:] == column.numbers[:-1] + 1).all())
-
-
-def is_even(numbers: Array) -> bool:
-    """Whether numbers rise in equal steps, but for jitter and a few gaps."""
-    steps = _steps(numbers)
-    if len(steps) < 2 or (step := np.median(steps)) <= 0:
-        return False
-    return bool(np.mean(np.abs(steps - step) <= 0.25 * step) >= 0.8 and np.mean(steps <= 0) < 0.02)
-
-
-def _steps(numbers: Array | None) -> Array:
-    start = np.empty(0) if numbers is None else numbers[:_JUDGED_ROWS]
-    return np.diff(start[np.abs(start) < 1e30])
-
-
-def _runs_one_way(column: Column) -> bool:
-    steps = _steps(column.numbers)
-    rises, falls = (steps > 0).sum(), (steps < 0).sum()
-    return bool(max(rises, falls) > 2 * min(rises, falls))
-
-
-def is_named_time(column: Column, first: bool = False, tagged: bool = False) -> bool:
-    name, unit = name_and_time_unit(column.name.rpartition(".")[2] or column.name, column.unit)
-    if column.numbers is None or not column.named:
-        return False
-    if TIME_NAME.fullmatch(name) or column.holds_seconds:
-        return _runs_one_way(column) or (tagged and not np.isnan(column.numbers).all())
-    if column.unit and not unit:
-        return False
-    steps = _steps(column.numbers)
-    rising = bool(len(steps) and np.mean(steps >= 0) > 0.95 and np.mean(steps > 0) > 0.5)
-    if POSSIBLE_TIME_NAME.fullmatch(name):
-        # T is more often a temperature.
-        return is_even(column.numbers) or (rising and (first or bool(unit)) and column.name != "T")
-    return bool(unit) and is_even(column.numbers)
-
-
-def _guess(columns: list[Column], tagged: bool) -> Column | None:
-    filled = [c for c in columns if c.numbers is None or not np.isnan(c.numbers[:100]).all()]
-    counted = [c for c in filled if is_named_time(c, c is filled[0], tagged)]
-    counted.sort(key=lambda c: not TIME_NAME.fullmatch(name_and_time_unit(c.name, c.unit)[0]))
-    stamped = [column for column in filled if column.holds_stamps]
-    with_clock = [column for column in stamped if _has(column, "hour")]
-    if with_clock and (tagged or not counted or not _is_coarse(with_clock[0])):
-        return with_clock[0]
-    if counted and not (with_clock and _is_milliseconds(counted[0])):
-        return counted[0]
-    if varying := with_clock or [c for c in stamped if tagged or not _is_coarse(c)]:
-        return varying[0]
-    if len(filled) > 1 and not filled[0].named and (numbers := filled[0].numbers) is not None:
-        header = any(column.named for column in columns)
-        if is_even(numbers) and not is_counter(filled[0], header):
-            return filled[0]
-    return None
-
-
-def _has(column: Column, group: str) -> bool:
-    if column.texts is None or not column.holds_stamps:
-        return False
-    stamps = (first_stamp(column.texts[start : start + 50]) for start in (0, 1, 2))
-    return any(stamp and stamp[group] for stamp in stamps)
-
-
-def _is_coarse(column: Column) -> bool:
-    start = column.cells[:_JUDGED_ROWS]
-    return len(set(start)) < 0.9 * len(start)
-
-
-def _is_milliseconds(column: Column) -> bool:
-    named = re.fullmatch(r"milli\w*|msecs?|ms", column.name, re.IGNORECASE)
-    return bool(named) and column.numbers is not None and not (column.numbers >= 1000).any()
-
-
-def _repeated(chosen: Column, columns: list[Column]) -> list[Column]:
-    """The time columns of a table in which each channel or group of channels has its own."""
-
-    def label(column: Column) -> str:
-        return re.sub(r"[\d\W_]+$", "", column.name)
-
-    alike = [c for c in columns if c.holds_stamps == chosen.holds_stamps]
-    same = [column for column in alike if column.named and label(column) == label(chosen)]
-    if len(same) < 2 or not TIME_NAME.fullmatch(words(label(chosen))):
-        same = columns[::2]
-        paired = len(columns) % 2 == 0 and not any(c.holds_stamps for c in columns[1::2])
-        if not paired or not all(
-            c in alike and (c.holds_stamps or is_named_time(c, first=True)) for c in same
-        ):
-            return [chosen]
-    apart = np.diff([columns.index(column) for column in same] + [len(columns)]) > 1
-    return same if chosen in same and apart.all() else [chosen]
 
 
 def _stamp_clocks(repeated: list[Column], columns: list[Column], inquiry: Inquiry) -> list[Clock]:
@@ -166,21 +67,38 @@ def _stamp_clocks(repeated: list[Column], columns: list[Column], inquiry: Inquir
     for column in repeated:
         parts = [column]
         days, seconds = days_and_seconds(column.cells, inquiry)
-        dated, timed = _has(column, "a"), _has(column, "hour")
-        partners = [c for c in columns if (_has(c, "a"), _has(c, "hour")) == (timed, dated)]
+        dated, timed = stamps_have(column, "a"), stamps_have(column, "hour")
+        partners = [
+            c for c in columns if (stamps_have(c, "a"), stamps_have(c, "hour")) == (timed, dated)
+        ]
         if dated != timed and len(repeated) == 1 and partners:
             parts.append(partners[0])
             more_days, more_seconds = days_and_seconds(partners[0].cells, inquiry)
             days, seconds = days + more_days, seconds + more_seconds
         elif not dated:
-            seconds = unwrapped(seconds)
-        for other in filter(_is_milliseconds, columns if _is_coarse(column) else []):
+            seconds = unwrapped(seconds * _scale_of_clock(column, inquiry))
+        for other in filter(is_milliseconds, columns if is_coarse(column) else []):
             parts.append(other)
             seconds = seconds + other.cells / 1000
         first_day = _first(days) if np.isnan(first_day) else first_day
         clocks.append(Clock(tuple(parts), (days - first_day) * DAY + seconds))
     earliest = min(np.nanmin(clock.seconds, initial=np.inf) for clock in clocks)
     return [Clock(clock.columns, (clock.seconds - earliest).round(9)) for clock in clocks]
+
+
+def _scale_of_clock(column: Column, inquiry: Inquiry) -> float:
+    """12:34 counts minutes, unless its label or the user says that it counts seconds."""
+    if stamps_have(column, "second") or stamps_have(column, "fraction"):
+        return 1.0
+    inquiry.offer("time_unit")
+    unit = inquiry.settings.time_unit
+    if unit == AUTO:
+        stated = re.search(r"\b(mm?|min):(ss?|sec)\b", f"{column.name} {column.unit}", re.I)
+        unit = "s" if stated else "min"
+        if not stated:
+            inquiry.note("Times like 12:34 were read as hours and minutes; else set the unit to s.")
+    inquiry.used["time_unit"] = unit
+    return SECONDS_PER[unit] / 60
 
 
 def _unit(column: Column, inquiry: Inquiry) -> str:
@@ -204,18 +122,30 @@ def _unstated_unit(column: Column, epoch: str, inquiry: Inquiry) -> str:
     if column.unit and not epoch:
         cause = f"The unit '{column.unit}' of the time column '{column.name}' is not known."
         raise Ambiguous(cause, "time_unit", "UNIT")
-    if any(low <= _first(column.cells) <= high for low, high in _DAY_NUMBERS):
+    step = median_step(column.cells)
+    if any(low <= _first(column.cells) <= high for low, high in DAY_NUMBERS):
         if "dat" in column.name.lower():
             return "d"
-        step = median_step(column.cells)
         if step < 1 and not np.isclose(step, float(f"{step:.2g}"), rtol=1e-4, atol=0):
             cause = f"Column '{column.name}' may hold serial day numbers or seconds."
             raise Ambiguous(cause, "time_unit", "d", "s")
+    if not epoch and _may_count_ticks(column, step):
+        cause = f"Column '{column.name}' rises in steps of {step:g} and states no unit."
+        raise Ambiguous(cause, "time_unit", "ms", "us", "s")
     return epoch or "s"
 
 
+def _may_count_ticks(column: Column, step: float) -> bool:
+    """Whether whole numbers rise more as a controller's milliseconds do than as seconds."""
+    steps = first_steps(column.cells)
+    if step < 5 or not step % 60 or (steps % 1).any():
+        return False
+    jitters = np.mean(steps % step > 0) > 0.02
+    return bool(step >= 100 or jitters or not (column.named or column.name == "col1"))
+
+
 def _first(numbers: Array) -> float:
-    start = numbers[:_JUDGED_ROWS]
+    start = numbers[:JUDGED_ROWS]
     return float(next(iter(start[np.isfinite(start)]), 0.0))
 
 

@@ -1,5 +1,6 @@
 """Puts channels, each with its own time stamps or none, on the rows of one log."""
 
+from collections import Counter
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, replace
 
@@ -11,9 +12,11 @@ from engine.data.signals import Channel
 from engine.errors import Problem
 from projects.importers.inquiry import Inquiry, listed
 from projects.importers.limits import check_shape
+from projects.importers.vocabulary import TIME_NAME, words
 
 # Long enough that preparation splits the run there and does not bridge it.
 RESTART_GAP_STEPS = 100
+_OVERLOAD = (9.9e37, 9.91e37, np.inf)  # SCPI instruments write infinity and NaN as these numbers
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,7 +55,10 @@ def assemble(traces: list[Trace], inquiry: Inquiry) -> Log:
             column.fill(np.nan)
         # Assigning a column to itself costs nothing.
         column[places.get(id(trace.time), slice(len(trace.values)))] = trace.values
-        if (infinite := np.isinf(column)).any():
+        if (
+            not -_OVERLOAD[0] < column.min() <= column.max() < _OVERLOAD[0]
+            and (infinite := np.isin(np.abs(column), _OVERLOAD)).any()
+        ):
             column[infinite] = np.nan
             inquiry.note(f"Infinite values of '{trace.channel.name}' count as missing.")
     step = 0.0 if time is None else median_step(time)
@@ -60,8 +66,9 @@ def assemble(traces: list[Trace], inquiry: Inquiry) -> Log:
         if step and not np.isclose(step, given, rtol=0.01, atol=0):
             inquiry.note(f"The sample time of {given:g} s replaces the file's {step:g} s.")
         time, step = np.arange(rows, dtype=np.float64) * given, given
-    names = unique_names(trace.channel.name for trace in traces)
-    channels = tuple(replace(t.channel, name=name) for t, name in zip(traces, names, strict=True))
+    found = told_apart([trace.channel for trace in traces])
+    names = unique_names(channel.name for channel in found)
+    channels = tuple(replace(c, name=name) for c, name in zip(found, names, strict=True))
     inquiry.tick(1.0)
     return Log(
         inquiry.name, channels, values, time if step else None, step or None, tuple(inquiry.notes)
@@ -84,6 +91,17 @@ def median_step(time: Array) -> float:
     steps = time[1:][pairs] - time[:-1][pairs]
     steps = steps[steps > 0]
     return float(f"{np.median(steps):.10g}") if len(steps) else 0.0
+
+
+def told_apart(channels: list[Channel]) -> list[Channel]:
+    """Channels that differ only in their units keep those in their names."""
+    kinds = Counter(name for name, _ in {(channel.name, channel.unit) for channel in channels})
+    return [
+        replace(c, name=c.label, unit="")
+        if c.name and kinds[c.name] > 1 and not TIME_NAME.fullmatch(words(c.name))
+        else c
+        for c in channels
+    ]
 
 
 def unique_names(names: Iterable[str]) -> list[str]:

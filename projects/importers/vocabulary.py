@@ -1,10 +1,11 @@
-"""The words with which logs label time, units and sample rates."""
+"""The words with which logs label time, tags and sample rates."""
 
 import re
 from collections.abc import Iterable
 
 from projects.importers.cells import readings
 from projects.importers.settings import SECONDS_PER
+from projects.importers.units import is_unit, time_unit
 
 
 def _any_of(pattern: str) -> re.Pattern[str]:
@@ -12,45 +13,34 @@ def _any_of(pattern: str) -> re.Pattern[str]:
 
 
 _TIME = "time|zeit|tiempo|temps|tempo|tijd|tid|czas|время|时间"
-_SECONDS = "s|secs?|seconds?|sek|sekunden?|seg"
-_TIME_UNITS = {
-    "ns": _any_of(f"(n|nano)({_SECONDS})"),
-    "us": _any_of(f"(u|µ|μ|micro)({_SECONDS})"),
-    "ms": _any_of(f"(m|milli)({_SECONDS})"),
-    "s": _any_of(_SECONDS),
-    "min": _any_of("mins?|minute[sn]?"),
-    "h": _any_of("h|hrs?|hours?|std|stunden?"),
-    "d": _any_of("d|days?|tage?"),
-}
 # Names are matched as `words` gives them.
 TIME_NAME = _any_of(
-    rf"((elapsed|relative|rel|abs|absolute|sim|simulation|run|test|log|system|unix|epoch|utc|date"
-    rf"|local|plc) ?)?({_TIME})(s| ?stamps?|stempel| elapsed| vec| vector| utc)?( \d+)?"
-    r"|x value|x axis|elapsed|epoch|date|datum|tout|millis|micros|seconds?|secs?|minutes|hours"
+    r"((elapsed|relative|rel|abs|absolute|sim|simulation|run|test|log|system|unix|epoch|utc|date"
+    r"|local|plc|up|mess|lauf|uhr) ?)?"
+    rf"({_TIME})(s| ?stamps?|stempel|punkt| elapsed| vec| vector| utc)?( \d+)?"
+    r"|t stamp|x value|x axis|elapsed|epoch|date|datum|tout|millis|micros|seconds?|secs?|minutes"
+    r"|hours"
 )
 POSSIBLE_TIME_NAME = _any_of(rf"t( ?\d+)?|ts|ms|(.* )?({_TIME})( ?stamp)?( .*)?")
+DATE_NAME = _any_of("date|datum|fecha|day")
 COUNTER_NAME = _any_of(
     r"|n|k|i|x|no|nr|idx|index|row|count|counter|sequence"
     r"|(sample|scan|record)s?( no| number| index)?"
 )
 TAG_NAME = _any_of(
     r"(tag|var|variable|signal|channel|point|sensor|item|parameter|metric)( ?(name|id|index))?"
-    r"|name|value ?id|field"
+    r"|name|value ?id|field|entity id|topic"
 )
-VALUE_NAME = _any_of(r"((var|tag|real) ?)?(value|val)|(mess)?wert|reading")
-NAME_KEY = _any_of(r"((trace|signal|channel) ?)?name|source")
+VALUE_NAME = _any_of(r"((var|tag|real|float) ?)?(value|val)|(mess)?wert|reading")
+QUALITY_NAME = _any_of("(data |opc )?quality|qualität|status( ?code)?")
+NAME_KEY = _any_of(r"((trace|signal|channel) ?)?name|source|(\d+ )?variable")
 UNIT_KEY = _any_of(r"(y |v|vertical )?units?( label)?|einheit")
 _INTERVAL_KEY = _any_of(
-    r"((sampl(e|ing)|x) ?)?(interval|increment)|sampl(e|ing) ?(time|period)|delta [xt]|dt|t ?s"
-    r"|t inc|time ?step|h ?resolution|abtastzeit"
+    r"((sampl(e|ing)|x|time|log|logging|scan) ?)?(interval|increment)|sampl(e|ing) ?(time|period)"
+    r"|delta [xt]|dt|t ?s|t inc|time ?step|h ?resolution|abtastzeit"
 )
 _RATE_KEY = _any_of(r"sampl(e|ing) ?(rate|freq|frequency)|fs|abtastrate")
 _HERTZ = {"": 1.0, "hz": 1.0, "khz": 1e3, "mhz": 1e6, "s/s": 1.0, "sa/s": 1.0, "ks/s": 1e3}
-_UNIT = re.compile(
-    r"[(\[].*[)\]]|-|.{0,6}[%°/²³].{0,6}|[numµμckMGhd]?(m|g|s|A|V|W|N|Nm|J|K|Pa|Hz|bar|l|L|rad)"
-    r"|C|F|dB|(?i:deg ?[CF]?|volts?|amps?|amperes?|watts?|rpm|psi|ppm|percent|counts?|ohms?|units?"
-    r"|sequence|celsius)"
-)
 _PLAIN = str.maketrans("（）［］\xa0\n\t", "()[]   ")
 
 
@@ -75,18 +65,11 @@ def split_unit(label: str) -> tuple[str, str]:
     return name, unit
 
 
-def is_unit(text: str) -> bool:
-    return bool(_UNIT.fullmatch(text) or time_unit(text))
-
-
-def time_unit(text: str) -> str:
-    """The key in `SECONDS_PER` that the text spells, or nothing."""
-    return next((unit for unit, spelt in _TIME_UNITS.items() if spelt.fullmatch(text)), "")
-
-
 def name_and_time_unit(name: str, unit: str) -> tuple[str, str]:
     """A name's words and its unit of time, which may be its last word, as in time_ms."""
-    *others, last = words(name).split() or [""]
+    *others, last = re.sub(f"^({_TIME})(?=[mun]s$|sec$)", r"\1 ", words(name)).split() or [""]
+    if not unit and time_unit(last) and name == f"[{last}]":
+        return "time", time_unit(last)
     if not unit and time_unit(last) and (others or len(last) > 1):
         return " ".join(others).removesuffix(" in") or last, time_unit(last)
     return words(name), time_unit(unit)
