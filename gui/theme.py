@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from pathlib import Path
+from string import Template
 
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QColor, QGuiApplication, QIcon, QPalette
@@ -20,73 +21,23 @@ class Theme:
     good: str
     warning: str
     error: str
+    amber: str  # shades where a model is not backed by data
     series: tuple[str, ...]  # after Okabe and Ito, and Tol: distinct under colour blindness
 
 
 LIGHT = Theme(
     *("#f3f5f8", "#ffffff", "#d5dae2", "#1d2530", "#5f6b7a", "#b0b9c5", "#1769c4"),
-    *("#12805c", "#a86400", "#c4312b"),
+    *("#12805c", "#a86400", "#c4312b", "#ffb000"),
     ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#882255", "#999933"),
 )
 DARK = Theme(
     *("#1b1f26", "#232932", "#3a4350", "#e4e8ee", "#9aa6b5", "#5d6877", "#3d8be0"),
-    *("#43c59a", "#e8b04a", "#f27a74"),
+    *("#43c59a", "#e8b04a", "#f27a74", "#e8a317"),
     ("#56b4e9", "#f0853c", "#2fc99c", "#e094c0", "#f0c442", "#8f9bff", "#ee6677", "#bbcc33"),
 )
 CHOICES = ("system", "light", "dark")
+_STYLE = Path(__file__).with_name("style")
 _current = LIGHT
-
-_STYLE = """
-QToolTip {{ color: {text}; background: {surface}; border: 1px solid {border}; padding: 4px; }}
-QPushButton, QToolButton[role="button"] {{ background: {surface}; border: 1px solid {border};
-    border-radius: 5px; padding: 4px 10px; }}
-QPushButton:hover, QPushButton:focus, QToolButton[role="button"]:hover,
-QToolButton[role="button"]:focus {{ border-color: {accent}; }}
-QPushButton:checked {{ background: {tint}; border-color: {accent}; }}
-QPushButton:disabled {{ color: {faint}; }}
-QPushButton[role="primary"] {{ background: {accent}; border-color: {accent}; color: white;
-    font-weight: 600; padding: 7px 14px; }}
-QPushButton[role="primary"]:focus {{ border-color: {text}; }}
-QPushButton[role="primary"]:disabled {{ background: {border}; border-color: {border};
-    color: {muted}; }}
-QPushButton[role="card"] {{ border-radius: 8px; }}
-QLabel[role="strong"] {{ font-weight: 600; }}
-QToolButton[role="fold"] {{ border: 1px solid transparent; color: {muted}; padding: 2px 0; }}
-QToolButton[role="fold"]:focus {{ color: {accent}; }}
-QLabel[role="heading"] {{ font-weight: 600; padding-top: 8px; }}
-QLabel[role="title"] {{ font-size: 26pt; font-weight: 300; }}
-QLabel[role="muted"] {{ color: {muted}; }}
-QLabel[role="empty"] {{ color: {muted}; font-size: 12pt; padding: 40px; }}
-QLabel[tone] {{ background: {surface}; border: 1px solid {border}; border-left: 4px solid {accent};
-    padding: 5px 8px; }}
-QLabel[tone="good"] {{ border-left-color: {good}; }}
-QLabel[tone="warning"] {{ border-left-color: {warning}; }}
-QLabel[tone="error"] {{ border-left-color: {error}; }}
-QTabWidget::pane {{ border: none; border-top: 1px solid {border}; }}
-QTabBar::tab {{ background: transparent; color: {muted}; padding: 5px 12px;
-    border-bottom: 2px solid transparent; }}
-QTabBar::tab:selected {{ color: {text}; border-bottom-color: {accent}; }}
-QTabBar::tab:selected:focus, QTabBar::tab:hover {{ color: {accent}; }}
-QTabBar#pages::tab {{ padding: 8px 16px; font-weight: 600; }}
-QTreeView, QTableView, QListView, QPlainTextEdit, QTextBrowser {{ border: 1px solid {border};
-    gridline-color: {window}; }}
-QTreeView:focus, QTableView:focus, QListView:focus, QPlainTextEdit:focus {{
-    border-color: {accent}; }}
-QTableView::item {{ padding: 0 3px; }}
-QTableView::item:selected, QListView::item:selected, QTreeView::item:selected {{
-    background: {tint}; color: {text}; }}
-QGraphicsView {{ border: none; border-left: 2px solid {surface}; }}
-QGraphicsView:focus {{ border-left-color: {accent}; }}
-QTreeView::item {{ padding: 3px 0; }}
-QHeaderView::section {{ background: {window}; color: {muted}; border: none;
-    border-bottom: 1px solid {border}; padding: 3px 6px; }}
-QScrollArea {{ border: none; }}
-QSplitter::handle {{ background: transparent; }}
-QStatusBar {{ border-top: 1px solid {border}; }}
-QStatusBar::item {{ border: none; }}
-QProgressBar {{ border: none; background: {border}; border-radius: 3px; max-height: 6px; }}
-QProgressBar::chunk {{ background: {accent}; border-radius: 3px; }}
-"""
 
 
 def current() -> Theme:
@@ -112,7 +63,7 @@ def icon(name: str, colour: str | None = None) -> QIcon:
 
 
 def logo() -> QIcon:
-    return QIcon(str(Path(__file__).with_name("icon.svg")))
+    return QIcon(str(_STYLE / "icon.svg"))
 
 
 def apply(choice: str) -> None:
@@ -136,7 +87,9 @@ def apply(choice: str) -> None:
         palette.setColor(QPalette.ColorGroup.Disabled, own, faint)
     application, argb = QApplication.instance(), QColor.NameFormat.HexArgb
     assert isinstance(application, QApplication)
-    style = _STYLE.format(**vars(theme), faint=faint.name(argb), tint=tint.name(argb))
+    style = Template((_STYLE / "sheet.qss").read_text(encoding="utf-8")).substitute(
+        vars(theme), faint=faint.name(argb), tint=tint.name(argb), folder=_STYLE.as_posix()
+    )
     if style != application.styleSheet():
         application.setStyleSheet("")  # replacing a sheet takes Qt three times as long
         application.setPalette(palette)

@@ -2,14 +2,21 @@
 
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QShowEvent
-from PySide6.QtWidgets import QHBoxLayout, QScrollArea, QTabWidget, QVBoxLayout, QWidget
+from PySide6.QtWidgets import (
+    QHBoxLayout,
+    QScrollArea,
+    QSizePolicy,
+    QTabWidget,
+    QVBoxLayout,
+    QWidget,
+)
 
 from gui.session import Session
-from gui.widgets.controls import Notice, label
+from gui.widgets.controls import Notice, button, column, label, row
 
 NO_DATA = "Import a log (Ctrl+I), drop one on this window, or open an example from the File menu."
-NO_MODEL = "There is no model yet. Train one on the Train page."
-_PANEL_WIDTH = 300
+NO_MODEL = "There is no model yet."
+_PANEL_WIDTHS = 300, 380  # on a small and on a large screen
 
 
 class Page(QWidget):
@@ -18,15 +25,34 @@ class Page(QWidget):
     def __init__(self, session: Session) -> None:
         super().__init__()
         self.session, self.notice = session, Notice()
-        self._empty = label(role="empty")
-        self._empty.setAlignment(Qt.AlignmentFlag.AlignCenter)
+        self._advice = label(role="empty")
+        self._advice.setAlignment(Qt.AlignmentFlag.AlignCenter)
+        self.remedies = {
+            NO_DATA: button(
+                "Import a log…",
+                "Choose one or more files (Ctrl+I)",
+                lambda: session.import_wanted.emit(False),
+                "file-import-outline",
+                "primary",
+            ),
+            NO_MODEL: button(
+                "Go to Train",
+                "Turn to the Train page (Ctrl+2)",
+                lambda: session.page_wanted.emit("Train"),
+                "school-outline",
+                "primary",
+            ),
+        }
+        self._empty = column(None, self._advice, row(None, *self.remedies.values(), None), None)
         self._drawing, panel = QWidget(), QWidget()
         self.canvas, self.settings = QVBoxLayout(self._drawing), QVBoxLayout(panel)
         self.canvas.setContentsMargins(0, 0, 0, 0)
         self.settings.setContentsMargins(6, 0, 6, 6)
         self._panel = QScrollArea(widgetResizable=True)
         self._panel.setWidget(panel)
-        self._panel.setFixedWidth(_PANEL_WIDTH)
+        self._panel.setMinimumWidth(_PANEL_WIDTHS[0])
+        self._panel.setMaximumWidth(_PANEL_WIDTHS[1])
+        self._panel.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Expanding)
         self._panel.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         self._panel.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         left, layout = QVBoxLayout(), QHBoxLayout(self)
@@ -34,8 +60,8 @@ class Page(QWidget):
         left.addWidget(self._drawing, 1)
         left.addWidget(self._empty, 1)
         layout.setContentsMargins(0, 6, 0, 4)
-        layout.addLayout(left, 1)
-        layout.addWidget(self._panel)
+        layout.addLayout(left, 4)
+        layout.addWidget(self._panel, 1)
         session.changed.connect(self._refresh_if_seen)
 
     def refresh(self) -> None:
@@ -49,7 +75,9 @@ class Page(QWidget):
         self.settings.addStretch(1)
 
     def show_empty(self, what_to_do: str, keep_settings: bool = False) -> None:
-        self._empty.setText(what_to_do)
+        self._advice.setText(what_to_do)
+        for cause, remedy in self.remedies.items():
+            remedy.setVisible(cause == what_to_do)
         self._empty.setVisible(bool(what_to_do))
         self._drawing.setVisible(not what_to_do)
         self._panel.setVisible(keep_settings or not what_to_do)

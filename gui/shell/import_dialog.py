@@ -66,12 +66,14 @@ class ImportDialog(QDialog):
         self.raw.setToolTip("The start of the file, as it is")
         self.table, self.plot = TableView("The first rows, as read.", 9), Plot(time_axis=True)
         self.channel, self._bar = Choice("The channel to plot"), QProgressBar(textVisible=False)
-        self.accept_button = button("Import", "Add to the project", self.accept, role="primary")
+        verb = f"Import {len(sources)} runs" if len(sources) > 1 else "Import"
+        self.accept_button = button(verb, "Add to the project", self.accept, role="primary")
         self._shown_settings = ImportSettings()
         self._drawing = Query(jobs, self.notice.complain)
         self._focused = False
         if isinstance(sheet := self.form.fields["sheet"], Choice):
             sheet.accept_typing()
+        self.channel.fit_to_items()
         self._lay_out()
         self.file.chosen.connect(self._show)
         self.channel.chosen.connect(self._plot)
@@ -110,13 +112,13 @@ class ImportDialog(QDialog):
         grid.setHorizontalSpacing(14)
         grid.addWidget(column(label("The file", "heading"), self.raw), 0, 0)
         grid.addWidget(column(label("As read", "heading"), self.table), 1, 0)
-        grid.addWidget(column(Form(("Plot", self.channel)), self.plot), 2, 0)
+        grid.addWidget(column(row(label("Plot", "strong"), self.channel, None), self.plot), 2, 0)
         grid.addWidget(settings, 0, 1, 3, 1)
         grid.addWidget(self._bar, 3, 0)
         grid.addWidget(row(None, cancel, self.accept_button), 3, 1)
         grid.setColumnStretch(0, 1)
         grid.setRowStretch(2, 1)
-        self.table.fit_rows(4)
+        self.table.fit_rows(4, least=4)
         self.resize(1100, 640)
 
     @property
@@ -156,7 +158,7 @@ class ImportDialog(QDialog):
         self.accept_button.setEnabled(ready)
         if not (preview := self._current.preview):
             self.raw.clear()
-            self.table.show_table(Table("", (), ()))
+            self.table.show_table(None)
             self._plot()
             self.notice.say("Reading…")
             return
@@ -169,7 +171,7 @@ class ImportDialog(QDialog):
         self.raw.setPlainText(preview.raw)
         lines = min(self.raw.blockCount(), _RAW_LINES)
         self.raw.setFixedHeight((lines + 2) * self.raw.fontMetrics().lineSpacing())
-        self.table.show_table(_first_rows(log) if log else Table("", (), ()))
+        self.table.show_table(_first_rows(log) if log else None)
         self.channel.offer((c.label, at) for at, c in enumerate(log.channels if log else ()))
         self._plot()
         if not log:

@@ -12,6 +12,7 @@ from engine.errors import Problem
 from gui import theme
 from gui.session import Session
 from gui.shell.status import Banner
+from gui.widgets.controls import add_action
 from projects.document import NOUNS, Item, SavedController, SavedModel, SavedStudy
 
 # Heading, icon, and the pages that show such an item; a click leads to the first.
@@ -34,19 +35,19 @@ class ProjectTree(QTreeWidget):
         self.setIndentation(6)
         self.setRootIsDecorated(False)
         self.setToolTip("The project. F2 renames an item; Delete removes it; right-click for more.")
-        self.setContextMenuPolicy(Qt.ContextMenuPolicy.ActionsContextMenu)
-        self.addAction("Rename", self.rename)
-        delete = self.addAction("Delete", self.delete)
-        delete.setShortcut(QKeySequence.StandardKey.Delete)
-        delete.setShortcutContext(Qt.ShortcutContext.WidgetShortcut)
-        self._export = self.addAction(
-            "Export code…", lambda: session.export_wanted.emit(self.chosen)
+        add_action(self, "Rename", self.rename)
+        add_action(self, "Delete", self.delete, QKeySequence.StandardKey.Delete)
+        self._export = add_action(
+            self, "Export code…", lambda: session.export_wanted.emit(self.chosen)
         )
-        self._again = self.addAction("Train the selected data set with these settings", self._train)
+        self._again = add_action(
+            self, "Train the selected data set with these settings", self._train
+        )
         self.currentItemChanged.connect(self._choose)
         self.itemClicked.connect(self._choose)
         self.itemChanged.connect(self._renamed)
         session.changed.connect(self.refresh)
+        self.refresh()
 
     @property
     def chosen(self) -> Item | None:
@@ -70,6 +71,13 @@ class ProjectTree(QTreeWidget):
             font.setBold(item is self._session.selected(type(item)))
             node.setFont(0, font)
         self.blockSignals(False)
+        self._offer_actions()
+
+    def _offer_actions(self) -> None:
+        for action in self.actions():
+            action.setEnabled(bool(self.chosen))
+        self._export.setEnabled(isinstance(self.chosen, SavedModel | SavedController))
+        self._again.setEnabled(isinstance(self.chosen, SavedModel))
 
     def _rebuild(self) -> None:
         project, before = self._session.project, self.chosen
@@ -93,8 +101,7 @@ class ProjectTree(QTreeWidget):
 
     def _choose(self, node: QTreeWidgetItem | None) -> None:
         item = self._items.get(node)
-        self._export.setEnabled(isinstance(item, SavedModel | SavedController))
-        self._again.setEnabled(isinstance(item, SavedModel))
+        self._offer_actions()
         if item:
             self._session.select(item)
             if self.page_title not in (pages := _GROUPS[type(item)][2]):

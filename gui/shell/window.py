@@ -37,8 +37,9 @@ _TITLES = [title for title, _, _ in PAGES]
 class MainWindow(QMainWindow):
     def __init__(self) -> None:
         super().__init__()
+        self.session = Session(self)
         self.set_theme(str(preferences().value("theme", "system")))
-        self.session, self.banner = Session(self), Banner()
+        self.banner = Banner()
         self.files = ProjectFiles(self, self.session, self.banner)
         self.importing = Importing(self, self.session, self.banner)
         self.exporting = Exporting(self, self.session, self.banner)
@@ -69,7 +70,9 @@ class MainWindow(QMainWindow):
     def show_page(self, title: str) -> None:
         self.tree.page_title = title
         self.tabs.setCurrentIndex(_TITLES.index(title))
-        self._stack.setCurrentWidget(self._splitter)
+        if self._stack.currentWidget() is self.start_page:
+            self._stack.setCurrentWidget(self._splitter)
+            self.tabs.setFocus()
         self.page(title)
 
     def show_manual(self) -> None:
@@ -90,8 +93,7 @@ class MainWindow(QMainWindow):
         self.theme_choice = choice
         preferences().setValue("theme", choice)
         theme.apply(choice)
-        if session := vars(self).get("session"):
-            session.changed.emit()
+        self.session.changed.emit()
 
     def warm_up(self) -> None:
         """While the user reads the start page, get the pages and the kernels ready."""

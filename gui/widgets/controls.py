@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable
 from typing import Any, Literal
 
 from PySide6.QtCore import Qt, Signal
-from PySide6.QtGui import QKeyEvent, QWheelEvent
+from PySide6.QtGui import QAction, QKeyEvent, QKeySequence, QWheelEvent
 from PySide6.QtWidgets import (
     QBoxLayout,
     QComboBox,
@@ -13,6 +13,7 @@ from PySide6.QtWidgets import (
     QLineEdit,
     QPushButton,
     QSpinBox,
+    QStyledItemDelegate,
     QToolButton,
     QVBoxLayout,
     QWidget,
@@ -21,6 +22,7 @@ from PySide6.QtWidgets import (
 from gui import theme
 
 Tone = Literal["info", "good", "warning", "error"]
+_LABEL_WIDTH = 116
 
 
 def label(text: str = "", role: str = "") -> QLabel:
@@ -30,9 +32,11 @@ def label(text: str = "", role: str = "") -> QLabel:
     return made
 
 
-def caption(text: str) -> QLabel:
+def caption(text: str, role: str = "") -> QLabel:
     """A label that stays on one line."""
-    return QLabel(text, textFormat=Qt.TextFormat.PlainText)
+    made = label(text, role)
+    made.setWordWrap(False)
+    return made
 
 
 class _Button(QPushButton):
@@ -62,6 +66,21 @@ def line_edit(tip: str, placeholder: str = "") -> QLineEdit:
     made = QLineEdit(placeholderText=placeholder)
     made.setToolTip(tip)
     return made
+
+
+def add_action(
+    widget: QWidget,
+    text: str,
+    act: Callable[[], object],
+    keys: QKeySequence.StandardKey = QKeySequence.StandardKey.UnknownKey,
+) -> QAction:
+    """An entry of the widget's right-click menu. Its keys work while the widget has the focus."""
+    widget.setContextMenuPolicy(Qt.ContextMenuPolicy.ActionsContextMenu)
+    action = widget.addAction(text)
+    action.triggered.connect(lambda: act())
+    action.setShortcut(keys)
+    action.setShortcutContext(Qt.ShortcutContext.WidgetShortcut)
+    return action
 
 
 def row(*widgets: QWidget | None, vertical: bool = False) -> QWidget:
@@ -94,7 +113,7 @@ class Form(QWidget):
 
     def add(self, text: str, field: QWidget) -> None:
         name = caption(text)
-        name.setMinimumWidth(100)
+        name.setMinimumWidth(_LABEL_WIDTH)
         name.setToolTip(field.toolTip())
         field.setAccessibleName(text)
         self._layout.addRow(name, field)
@@ -115,6 +134,7 @@ class Choice(QComboBox):
         self.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
         self.setMinimumContentsLength(6)
         self.setMaxVisibleItems(20)
+        self.setItemDelegate(QStyledItemDelegate(self))  # Qt's own ignores the style sheet
         self._values: list[Any] = []
         self.offer(items)
         self.activated.connect(lambda _: self.chosen.emit())
@@ -144,6 +164,15 @@ class Choice(QComboBox):
     def set_value(self, value: Any) -> None:
         if value in self._values:
             self.setCurrentIndex(self._values.index(value))
+
+    def fit_to_items(self) -> None:
+        """For one that stands in a row, where no form gives it a width."""
+        self.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToContents)
+        self.setMaximumWidth(240)
+
+    def showPopup(self) -> None:
+        self.view().setMinimumWidth(min(self.view().sizeHintForColumn(0) + 24, 600))
+        super().showPopup()
 
     def wheelEvent(self, event: QWheelEvent) -> None:
         """Scrolling a panel must not change the settings that pass under the pointer."""

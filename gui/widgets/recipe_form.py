@@ -155,8 +155,9 @@ def _regressor_list(dataset: DataSet, recipe: Recipe, report: Report) -> str:
     structure, channels = complete_structure(signals, recipe), signals.channels
     first, *others = structure.targets(channels)
     names = [term_label(channels, term) for term in structure.regressors(channels, first)]
-    listed = ", ".join(names[:_MOST_SPELLED]) + ", …" * (len(names) > _MOST_SPELLED)
-    return f"{term_label(channels, (first, 0))} from {listed}" + "; the others alike" * bool(others)
+    listed = ", ".join(names if len(names) <= _MOST_SPELLED else [*names[:_MOST_SPELLED], "…"])
+    text = f"{term_label(channels, (first, 0))} from {listed}"
+    return f"{text}; the others alike" if others else text
 
 
 def _dead_times(text: str) -> tuple[int, ...]:

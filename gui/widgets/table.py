@@ -3,16 +3,28 @@
 import math
 from typing import Any
 
-from PySide6.QtCore import QAbstractTableModel, QModelIndex, QPersistentModelIndex, Qt, Signal
-from PySide6.QtGui import QAction, QColor, QGuiApplication, QKeySequence
-from PySide6.QtWidgets import QTableView
+from PySide6.QtCore import (
+    QAbstractTableModel,
+    QModelIndex,
+    QPersistentModelIndex,
+    QSize,
+    Qt,
+    Signal,
+)
+from PySide6.QtGui import QGuiApplication, QKeySequence
+from PySide6.QtWidgets import QSizePolicy, QTableView
 
 from engine.tables import Cell, Table, cell_text
+from gui import theme
+from gui.widgets.controls import add_action
 from gui.widgets.dialogs import save_from
 from projects.exporters.spreadsheet import delimited, write_table
 
 Index = QModelIndex | QPersistentModelIndex
 _ROOT = QModelIndex()
+_EMPTY = Table("", (), ())
+_SWATCH = 20  # pixels
+_MOST_MEASURED = 5000  # cells
 _ROLE = Qt.ItemDataRole
 _RIGHT = Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter
 _LEFT = Qt.AlignmentFlag.AlignLeft | Qt.AlignmentFlag.AlignVCenter
@@ -24,7 +36,7 @@ _DISPLAY, _ALIGNMENT, _DECORATION = (
 class _Cells(QAbstractTableModel):
     def __init__(self, parent: QTableView, digits: int) -> None:
         super().__init__(parent)
-        self.table, self.digits = Table("", (), ()), digits
+        self.table, self.digits = _EMPTY, digits
         self.colours: list[str] = []
         self.order: list[int] = []
 
@@ -40,7 +52,8 @@ class _Cells(QAbstractTableModel):
         row = self.order[index.row()]
         cell = self.table.rows[row][index.column()]
         if role == _DECORATION:
-            return QColor(self.colours[row]) if self.colours and not index.column() else None
+            first = self.colours and not index.column()
+            return theme.icon("circle", self.colours[row]) if first else None
         if role == _ALIGNMENT:
             return _LEFT if isinstance(cell, str) else _RIGHT
         return cell_text(cell, self.digits)
@@ -55,11 +68,9 @@ class _Cells(QAbstractTableModel):
     def sort(self, column: int, order: Qt.SortOrder = Qt.SortOrder.AscendingOrder) -> None:
         def key(row: int) -> tuple[int, Cell]:
             cell = self.table.rows[row][column]
-            return (
-                (1, cell.casefold())
-                if isinstance(cell, str)
-                else (0, math.inf if math.isnan(cell) else cell)
-            )
+            if isinstance(cell, str):
+                return 1, cell.casefold()
+            return 0, math.inf if math.isnan(cell) else cell
 
         self.beginResetModel()
         self.order = list(range(len(self.table.rows)))
@@ -74,7 +85,11 @@ class TableView(QTableView):
     def __init__(self, tip: str, digits: int = 4) -> None:
         super().__init__()
         self._cells = _Cells(self, digits)
+        self._row_bounds: tuple[int, int] | None = None
         self.setModel(self._cells)
+        self.setIconSize(QSize(14, 14))
+        self.setHorizontalScrollMode(QTableView.ScrollMode.ScrollPerPixel)
+        self.horizontalScrollBar().rangeChanged.connect(lambda: self.updateGeometry())
         self.setToolTip(f"<p>{tip} Click a heading to sort; right-click to copy or save.</p>")
         self.setSelectionBehavior(QTableView.SelectionBehavior.SelectRows)
         self.setTabKeyNavigation(False)
@@ -87,13 +102,8 @@ class TableView(QTableView):
         self.selectionModel().selectionChanged.connect(
             lambda: self.row_chosen.emit(self.chosen_row)
         )
-        self.setContextMenuPolicy(Qt.ContextMenuPolicy.ActionsContextMenu)
-        copy, save = QAction("Copy table", self), QAction("Save as CSV…", self)
-        copy.setShortcut(QKeySequence.StandardKey.Copy)
-        copy.setShortcutContext(Qt.ShortcutContext.WidgetShortcut)
-        copy.triggered.connect(self.copy)
-        save.triggered.connect(self.save)
-        self.addActions([copy, save])
+        add_action(self, "Copy table", self.copy, QKeySequence.StandardKey.Copy)
+        add_action(self, "Save as CSV…", self.save)
 
     @property
     def table(self) -> Table:
@@ -109,31 +119,34 @@ class TableView(QTableView):
     def choose_row(self, row: int) -> None:
         self.selectRow(self._cells.order.index(row))
 
-    def show_table(self, table: Table, colours: list[str] | None = None) -> None:
-        """`colours` puts a swatch before each row."""
-        header = self.horizontalHeader()
+    def show_table(self, table: Table | None, colours: list[str] | None = None) -> None:
+        """None empties it. `colours` puts a swatch before each row."""
+        table, header = table or _EMPTY, self.horizontalHeader()
         if table.header != self._cells.table.header:
             header.setSortIndicator(-1, Qt.SortOrder.AscendingOrder)
         self._cells.table, self._cells.colours = table, colours or []
         self._cells.sort(header.sortIndicatorSection(), header.sortIndicatorOrder())
-        # Qt's own fitting reserves room for a sort arrow in every heading, and wastes the width.
-        measure, sample = (
-            self.fontMetrics().horizontalAdvance,
-            table.rows[:: len(table.rows) // 12 + 1],
-        )
-        for place, name in enumerate(table.header[:100]):
-            texts = [
-                *name.splitlines(),
-                *(cell_text(row[place], self._cells.digits) for row in sample),
-            ]
-            swatch = 24 if colours and not place else 0
-            self.setColumnWidth(place, max(map(measure, texts), default=0) + 22 + swatch)
+        self._fit_columns(table, _SWATCH if colours else 0)
+        self.updateGeometry()
 
-    def fit_rows(self, rows: int, scrolls: bool = True) -> None:
-        """Be just tall enough for `rows`, and for a scroll bar if it `scrolls` sideways."""
-        frame = self.horizontalHeader().sizeHint().height() + 2 * self.frameWidth()
-        bar = self.horizontalScrollBar().sizeHint().height() if scrolls else 0
-        self.setFixedHeight(frame + bar + rows * self.verticalHeader().defaultSectionSize())
+    def fit_rows(self, most: int, least: int = 0) -> None:
+        """From now on be just as tall as the rows, within these bounds."""
+        self._row_bounds = least, most
+        self.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Fixed)
+
+    def sizeHint(self) -> QSize:
+        size, header = super().sizeHint(), self.horizontalHeader()
+        if self._row_bounds:
+            least, most = self._row_bounds
+            rows = min(max(self._cells.rowCount(), least), most)
+            height = rows * self.verticalHeader().defaultSectionSize() + 2 * self.frameWidth()
+            if header.length() > self.viewport().width():
+                height += self.horizontalScrollBar().sizeHint().height()
+            size.setHeight(height + header.sizeHint().height())
+        return size
+
+    def minimumSizeHint(self) -> QSize:
+        return super().minimumSizeHint().boundedTo(self.sizeHint())
 
     def copy(self) -> None:
         QGuiApplication.clipboard().setText(delimited([self.table.header, *self.table.rows], "\t"))
@@ -141,3 +154,12 @@ class TableView(QTableView):
     def save(self) -> None:
         table = self.table
         save_from(self, f"{table.title}.csv", "CSV", lambda path: write_table(path, table))
+
+    def _fit_columns(self, table: Table, swatch: int) -> None:
+        """Qt's own fitting reserves room for a sort arrow in every heading, and wastes width."""
+        measure, columns = self.fontMetrics().horizontalAdvance, table.header[:100]
+        sample = table.rows[:: len(table.rows) * len(columns) // _MOST_MEASURED + 1]
+        for place, name in enumerate(columns):
+            texts = sorted((cell_text(row[place], self._cells.digits) for row in sample), key=len)
+            widest = max(map(measure, [*name.splitlines(), *texts[-5:]]), default=0)
+            self.setColumnWidth(place, widest + 20 + (0 if place else swatch))

@@ -102,3 +102,10 @@ def train(window, method):
     click(page.train)
     settle(window)
     return window.session.model
+
+
+def ticks(axis):
+    """Each tick's text, by its place."""
+    size = axis.width() if axis.orientation == "bottom" else axis.height()
+    ((step, places),) = axis.tickValues(*axis.range, size)
+    return dict(zip(places, axis.tickStrings(places, 1, step), strict=True))

@@ -4,6 +4,7 @@ import sys
 import pytest
 from PySide6.QtWidgets import QAbstractButton, QComboBox, QLineEdit, QSlider, QSpinBox
 
+from engine.errors import Problem
 from gui.pages import control
 from gui.shell.exporting import FormatDialog
 from projects.storage import load_project, save_project
@@ -111,3 +112,29 @@ def test_every_control_has_a_tooltip(window, title):
     controls = [each for kind in kinds for each in page.findChildren(kind) if each.isVisible()]
     assert controls
     assert all(each.toolTip() or each.parent().toolTip() for each in controls)
+
+
+def test_overlaid_steps_show_only_the_part_that_moves(window):
+    add_model(window, models.lag(delay=3))
+    page = open_page(window, "Control")
+    type_into(page.tuning.fields["points"], "1")
+    tune(window, page)
+    click(page.test.toggle)
+    type_into(page.trial.fields["hold"], "2000")
+    open_tab(window, page.views, "Steps overlaid")
+    for _, time, share in page.steps.plots[0].series.values():
+        assert time[-1] < 400 and share[-1] == pytest.approx(1, abs=0.05)
+
+
+def test_a_simulation_that_fails_says_why_on_every_view(window, monkeypatch):
+    def fail(*_):
+        raise Problem("It cannot rest.")
+
+    monkeypatch.setattr(control, "try_on_model", fail)
+    add_model(window, models.lag())
+    page = open_page(window, "Control")
+    type_into(page.tuning.fields["points"], "1")
+    tune(window, page)
+    for title in ("Closed loop", "Gains and margins"):
+        open_tab(window, page.views, title)
+        assert "It cannot rest." in page.notice.text()

@@ -17,7 +17,6 @@ from engine.methods import METHODS
 from gui.pages import PAGES
 from gui.shell.exporting import FormatDialog
 from gui.shell.manual import Manual
-from gui.widgets.plots.plot import Plot
 from tests.gui.driving import (
     LEFT,
     choose,
@@ -230,15 +229,6 @@ def test_code_and_report_from_the_menu(example, answers, tmp_path):
     settle(example)
     assert "def simulate" in (tmp_path / "model.py").read_text(encoding="utf-8")
     assert "Linear ARX" in answers.paths[0].read_text(encoding="utf-8")
-
-
-def test_a_reused_plot_shows_true_numbers_on_its_axes(qtbot):
-    qtbot.addWidget(plot := Plot())
-    for size in (0.2, 345, 2e6):
-        plot.begin("x", str(size))
-        plot.line([0, 1], [0, size], "red")
-        plot.grab()
-        assert plot.plotItem.getAxis("left").autoSIPrefixScale == 1
 
 
 def test_help_opens_the_manual(window):

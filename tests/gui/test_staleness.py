@@ -90,7 +90,7 @@ def test_the_channel_follows_from_page_to_page(window):
     choose(open_page(window, "Train").channel, 1)
     assert open_page(window, "Validate").result.index == 1
     page = open_page(window, "Compare")
-    assert page.table.table.rows[0][1] == page.entries[0].channel == "z"
+    assert page.table.table.rows[0][1] == page.entries[0].channel.name == "z"
     open_tab(window, page.views, "Residual tests")
     choose(page.input, "v")
     _, _, drawn = next(iter(page.tests.plots[1].series.values()))

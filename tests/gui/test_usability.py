@@ -1,15 +1,26 @@
-"""The keyboard, and plots that stay legible."""
+"""The keyboard, and pages that say what to do and what they show."""
 
 import numpy as np
+import pytest
 from PySide6.QtCore import Qt
 from PySide6.QtTest import QTest
-from PySide6.QtWidgets import QApplication
 from scipy.io import savemat
 
-from gui import theme
-from gui.widgets.plots.grid import PlotGrid
-from gui.widgets.plots.plot import Plot
-from tests.gui.driving import LEFT, choose, click, import_dialog, open_page, settle, type_into
+from engine.tables import Table
+from gui.pages import studies
+from gui.pages.page import NO_MODEL
+from gui.widgets.table import TableView
+from tests.gui.driving import (
+    choose,
+    click,
+    import_dialog,
+    import_file,
+    open_page,
+    settle,
+    train,
+    type_into,
+)
+from tests.gui.pacing import hold
 from tests.samples import linear_plant, write_log
 
 U, Y = linear_plant(noise=0.01)
@@ -51,32 +62,59 @@ def test_the_start_page_leads_to_the_papers(window):
     assert window.page("Studies").run.isVisible() and not window.windowIcon().pixmap(32).isNull()
 
 
-def test_the_legend_stays_clear_of_the_data_and_hides_a_curve(qtbot):
-    qtbot.addWidget(plot := Plot())
-    plot.resize(300, 300)
-    plot.show()
-    curves = [plot.line([0, 1], [0, at], "red", f"channel {at}") for at in range(6)]
-    QApplication.processEvents()
-    legend = plot.legend.sceneBoundingRect()
-    assert legend.height() > 2 * plot.fontMetrics().height(), "the entries need several lines"
-    assert legend.bottom() <= plot.box.sceneBoundingRect().top() + 1
-    QTest.mouseClick(plot.viewport(), LEFT, pos=plot.mapFromScene(legend.x() + 9, legend.y() + 8))
-    assert [own.isVisible() for own in curves] == [False, *[True] * 5]
+def test_an_empty_page_leads_to_what_it_lacks(example):
+    click(open_page(example, "Compare").remedies[NO_MODEL])
+    assert example.page("Train").isVisible()
 
 
-def test_stacked_plots_are_equally_tall_and_their_names_fit(qtbot):
-    qtbot.addWidget(grid := PlotGrid(time_axis=True))
-    grid.resize(800, 600)
-    grid.show()
-    for plot in (plots := grid.arrange(8)):
-        plot.begin_stacked("Outlet water temperature [°C]", plot is plots[-1])
-    plots[0].begin("Time [s]", plots[0].titles[1])
-    plots[0].begin_stacked(plots[0].titles[1], False)
-    for _ in range(3):
-        grid.grab()
-        QApplication.processEvents()
-    assert np.ptp([plot.box.height() for plot in plots]) < 8
-    axis = plots[0].plotItem.getAxis("left")
-    assert axis.label.boundingRect().width() <= plots[0].height() + 8
-    assert "[°C]" in axis.label.toPlainText()
-    assert axis.labelStyle["color"] == theme.current().text
+def test_several_channels_get_their_role_in_one_step(window, tmp_path):
+    import_file(window, write_log(tmp_path / "a.csv", time=np.arange(600), a=U, b=-U, c=Y))
+    table = window.page("Data").channels
+    table.selectRow(0)
+    QTest.keyClick(table, Qt.Key.Key_Down, Qt.KeyboardModifier.ShiftModifier)
+    next(own for own in table.actions() if own.text().endswith("input")).trigger()
+    assert [own.role for own in window.session.dataset.channels] == ["input", "input", "unused"]
+    window.session.undo()
+    assert not window.session.dataset.used
+
+
+def test_a_score_on_fitted_rows_says_so_and_starting_samples_are_no_estimates(example):
+    memory = train(example, "d-mksom").model.memory
+    page = open_page(example, "Validate")
+    assert "fitted on these rows" not in page.verdict.text()
+    drawn = {name: len(x) for name, x, _ in page.response.grid.plots[0].series.values()}
+    assert (drawn["Measured"], drawn["D-MKSOM"]) == (1000, 1000 - memory)
+    choose(page.use, "training")
+    settle(example)
+    assert "fitted on these rows" in page.verdict.text()
+
+
+def test_the_experts_shares_add_up(example):
+    train(example, "mixture")
+    shares = [y for _, _, y in example.page("Train").plots.shares.series.values()]
+    assert len(shares) > 1 and sum(shares) == pytest.approx(1)
+
+
+def test_a_table_is_as_tall_as_its_rows_and_cuts_no_number(qtbot):
+    qtbot.addWidget(view := TableView(""))
+    view.fit_rows(5)
+    heights = []
+    for count in (1, 5, 40):
+        rows = [(1.0,)] * count
+        rows[count // 3] = (-1.234e-5,)
+        view.show_table(Table("", ("a",), tuple(rows)))
+        assert view.columnWidth(0) > view.fontMetrics().horizontalAdvance("-1.234e-05") + 14
+        heights.append(view.sizeHint().height())
+    assert np.diff(heights).tolist() == [4 * view.rowHeight(0), 0]
+
+
+def test_a_study_runs_alone_and_draws_every_seed(example, monkeypatch):
+    page, go = open_page(example, "Studies"), hold(monkeypatch, studies, "run_studies")
+    page.repeats.setValue(3)
+    click(page.run)
+    assert not page.run.isEnabled()
+    go.set()
+    settle(example)
+    ((_, errors, _),) = page.grid.plots[0].series.values()
+    assert errors.tolist() == example.session.project.studies[0].study.errors[0].tolist()
+    assert page.run.isEnabled()

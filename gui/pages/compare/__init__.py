@@ -1,45 +1,37 @@
 """The Compare page: all models' scores, responses and residual tests, side by side."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QListWidget, QListWidgetItem, QSplitter
+from PySide6.QtWidgets import QListWidget, QListWidgetItem
 
-from engine.data.dataset import Use
-from engine.envelope import Envelope
-from engine.errors import Problem
+from engine.data.dataset import Use as Use
+from engine.envelope import Envelope as Envelope
+from engine.errors import Problem as Problem
 from engine.progress import Report
-from engine.validation.assessment import correlation_tests
-from engine.validation.correlation import ResidualReport
+from engine.validation.assessment import correlation_tests as correlation_tests
+from engine.validation.correlation import ResidualReport as ResidualReport
 from engine.validation.replay import FREE_RUN
-from engine.validation.response import respond
+from engine.validation.response import respond as respond
 from engine.validation.scores import horizon_label
 from gui import theme
 from gui.jobs import Query
 from gui.pages.choices import ItemChoice, RowsChoice, TargetChoice
+from gui.pages.compare.entries import Entry, draw_responses, draw_tests, entry_of
 from gui.pages.page import NO_MODEL, Page, tabs
 from gui.session import Session
 from gui.widgets.controls import Choice, Form, label
-from gui.widgets.plots.correlation import draw_test, tests_for
+from gui.widgets.plots.correlation import input_names
 from gui.widgets.plots.grid import PlotGrid
 from gui.widgets.table import TableView
 from projects.document import SavedModel
-from projects.operations import as_seen_by
+from projects.operations import as_seen_by as as_seen_by
 from projects.overview import comparison_table
 
 _MOST_OVERLAID, _MOST_TESTED = 8, 3
+_ONLY_IF_THEY_DIFFER = ("Channel", "Data set")
 _MEASURES = ("RMSE", "NMSE", "Fit [%]")
-
-
-@dataclass(frozen=True, eq=False)
-class _Entry:
-    saved: SavedModel
-    channel: str
-    tests: ResidualReport
-    measured: Envelope
-    estimated: Envelope
-    residual: Envelope
 
 
 class ComparePage(Page):
@@ -48,7 +40,7 @@ class ComparePage(Page):
         self._query = Query(session.jobs, self.notice.complain, lambda: self._show([]))
         self._hidden = set[str]()
         self._listed: object = None
-        self.entries: list[_Entry] = []
+        self.entries: list[Entry] = []
         self.table = TableView("Each model's scores on its own data.")
         self.overlay, self.tests = PlotGrid(True, 2), PlotGrid(reserve=15)
         self.measure = Choice("The figure in the table", ((name, name) for name in _MEASURES))
@@ -63,11 +55,9 @@ class ComparePage(Page):
             ("Responses", "The models' estimates over the measurement", self.overlay),
             ("Residual tests", "One row of one-step correlation tests for each model", self.tests),
         )
-        splitter = QSplitter(Qt.Orientation.Vertical)
-        splitter.addWidget(self.table)
-        splitter.addWidget(self.views)
-        splitter.setSizes([170, 480])
-        self.canvas.addWidget(splitter)
+        self.table.fit_rows(6)
+        self.canvas.addWidget(self.table)
+        self.canvas.addWidget(self.views, 1)
         self._form = Form(
             ("On the data of", self.model),
             ("Channel", self.channel),
@@ -98,7 +88,8 @@ class ComparePage(Page):
         self.show_content()
         self.model.refresh()
         self.channel.show_model(base.model)
-        self.input.offer((name, name) for name in _inputs(base))
+        self._form.show_field(self.channel, self.channel.count() > 1)
+        self.input.offer((name, name) for name in input_names(base.channels))
         name = base.channels[base.model.targets[self.channel.value]].name
         self._tabulate(models, name)
         self.use.show_dataset(base.dataset)
@@ -109,15 +100,14 @@ class ComparePage(Page):
         self._list(rivals)
         ticked = [saved for saved in rivals if saved.name not in self._hidden][-_MOST_OVERLAID:]
 
-        def work(report: Report) -> list[_Entry]:
-            found = (_entry(saved, base, name, use, horizon, report) for saved in ticked)
+        def work(report: Report) -> list[Entry]:
+            found = (entry_of(saved, base.dataset, name, use, horizon, report) for saved in ticked)
             return [entry for entry in found if entry]
 
-        def done(entries: list[_Entry]) -> None:
+        def done(entries: list[Entry]) -> None:
             missing = {own.name for own in ticked} - {entry.saved.name for entry in entries}
-            self.notice.say(
-                f"Cannot run on this data: {', '.join(sorted(missing))}." * bool(missing)
-            )
+            names = ", ".join(sorted(missing))
+            self.notice.say(names and f"Cannot run on this data: {names}.")
             self._show(entries)
 
         self._query.ask((base, ticked, name, use, horizon, theme.current()), work, done)
@@ -128,8 +118,11 @@ class ComparePage(Page):
         rows = sorted(table.rows, key=lambda row: (row[1] != channel, str(row[1])))
         colours = {saved.name: theme.series(saved.colour) for saved in models}
         self.table.show_table(replace(table, rows=tuple(rows)), [colours[str(r[0])] for r in rows])
+        for place, heading in enumerate(table.header):
+            alike = len({row[place] for row in rows}) == 1
+            self.table.setColumnHidden(place, alike and heading in _ONLY_IF_THEY_DIFFER)
 
-    def _show(self, entries: list[_Entry]) -> None:
+    def _show(self, entries: list[Entry]) -> None:
         self.entries = entries
         self._draw()
 
@@ -153,56 +146,6 @@ class ComparePage(Page):
         self._form.show_field(self.horizon, not testing)  # the tests are always one step ahead
         self._form.show_field(self.input, testing and self.input.count() > 1)
         if testing:
-            self._draw_tests(self.entries[-_MOST_TESTED:])
-        elif not self.entries:
-            self.overlay.arrange(0)
+            draw_tests(self.tests, self.entries[-_MOST_TESTED:], self.input.value)
         else:
-            main, errors = self.overlay.arrange(2, heights=(2, 1))
-            first = self.entries[0]
-            channel = next(c for c in first.saved.channels if c.name == first.channel)
-            main.begin_stacked(channel.label, False)
-            errors.begin_stacked("Residual", True)
-            main.trace(first.measured, theme.current().text, "Measured")
-            for entry in self.entries:
-                main.trace(entry.estimated, theme.series(entry.saved.colour), entry.saved.name)
-                errors.trace(entry.residual, theme.series(entry.saved.colour))
-            main.fit()
-            errors.fit()
-            main.keep_in_view(first.measured)
-
-    def _draw_tests(self, entries: list[_Entry]) -> None:
-        against = self.input.value
-        rows = [
-            (entry.saved, tests)
-            for entry in entries
-            if against in (inputs := _inputs(entry.saved))
-            and (tests := tests_for(entry.tests, inputs.index(against)))
-        ]
-        width = len(rows[0][1]) if rows else 1
-        plots = iter(self.tests.arrange(len(rows) * width, width))
-        for saved, tests in rows:
-            for test in tests:
-                name = saved.name if test is tests[0] else ""
-                draw_test(next(plots), test, theme.series(saved.colour), name)
-
-
-def _inputs(saved: SavedModel) -> list[str]:
-    return [channel.name for channel in saved.channels if channel.role == "input"]
-
-
-def _entry(
-    saved: SavedModel, base: SavedModel, name: str, use: Use, horizon: int, report: Report
-) -> _Entry | None:
-    model = saved.model
-    try:
-        dataset = as_seen_by(saved, base.dataset)
-        response = respond(model, saved.pipeline, dataset, use, horizon, report)
-    except Problem:
-        return None
-    if not response:
-        return None
-    index = [model.channels[target].name for target in model.targets].index(name)
-    measured, estimated = response.values[:, model.targets[index]], response.estimates[:, index]
-    curves = (Envelope(response.time, own) for own in (measured, estimated, measured - estimated))
-    tests = correlation_tests(model, index, saved.pipeline.records(dataset, use, report), report)
-    return _Entry(saved, name, tests, *curves)
+            draw_responses(self.overlay, self.entries)

@@ -29,7 +29,8 @@ class ControlPage(Page):
         self._shown: SavedController | None = None
         self._asked: object = None
         self._drawn: object = None
-        self._query = Query(session.jobs, self.notice.complain)
+        self._query = Query(session.jobs, self._failed)
+        self._failure = ""
         self.loop, self.steps, self.gains = LoopView(), StepsView(reserve=4), GainsView()
         self.views = tabs(
             ("Closed loop", "Set-point steps and loads on the nonlinear model", self.loop),
@@ -61,12 +62,12 @@ class ControlPage(Page):
             "Test settings", "Change the steps and loads of the simulation", self.trial
         )
         self.add_settings(
+            row(self.tune, self.export),
+            self.problem,
             Form(("Model", self.models)),
             self.pair,
             self.tuning,
             self._inverse_row,
-            row(self.tune, self.export),
-            self.problem,
             self._shown_row,
             self.test,
         )
@@ -97,7 +98,7 @@ class ControlPage(Page):
             self._draw()
         else:
             self._query.forget()
-            self.traces = self._asked = None
+            self.traces = self._asked = self._drawn = None
             self.show_empty(_NO_CONTROLLER if model else NO_MODEL, keep_settings=bool(model))
 
     def _offer_inverses(self) -> None:
@@ -145,15 +146,19 @@ class ControlPage(Page):
             self._draw()
 
         if (key := (saved.controller, options)) != self._asked:
-            self.traces, self._asked = None, key
+            self.traces, self._asked, self._failure = None, key, ""
             self._query.ask(key, work, done)
+
+    def _failed(self, cause: str) -> None:
+        self._failure = cause
+        self._draw()
 
     def _draw(self) -> None:
         if not (saved := self._shown):
             return
         self.show_content()
         controller, colour, view = saved.controller, saved.model.colour, self.views.currentWidget()
-        if (look := (saved, self.traces, view, theme.current())) == self._drawn:
+        if (look := (saved, self.traces, self._failure, view, theme.current())) == self._drawn:
             return
         self._drawn = look
         if isinstance(view, LoopView | StepsView):
@@ -161,6 +166,7 @@ class ControlPage(Page):
         else:
             self.gains.draw(controller, colour)
         trial = self.traces.trial if self.traces else None
-        words = [f"Tuned on '{saved.model.name}'.", *([trial.verdict] if trial else [])]
-        doubtful = controller.notes or (trial and not trial.settled)
-        self.notice.say(" ".join([*words, *controller.notes]), "warning" if doubtful else "info")
+        verdict = trial.verdict if trial else self._failure or "Simulating…"
+        words = [f"Tuned on '{saved.model.name}'.", verdict, *controller.notes]
+        doubtful = self._failure or controller.notes or (trial and not trial.settled)
+        self.notice.say(" ".join(words), "warning" if doubtful else "info")

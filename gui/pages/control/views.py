@@ -3,15 +3,15 @@
 import re
 from dataclasses import dataclass, replace
 
+import numpy as np
 from PySide6.QtWidgets import QVBoxLayout, QWidget
 
-from engine.arrays import thinned
+from engine.arrays import Array, thinned
 from engine.control.controller import Controller
 from engine.control.tables import describe, gain_table, score_table
-from engine.control.trial import Trial
+from engine.control.trial import SETTLED, Trial
 from engine.data.signals import Channel
 from engine.envelope import Envelope, intervals
-from engine.tables import Table
 from gui import theme
 from gui.widgets.controls import Choice, caption, label, row
 from gui.widgets.plots.grid import PlotGrid
@@ -27,46 +27,55 @@ class Traces:
     trial: Trial
     setpoint: Envelope
     runs: dict[str, tuple[Envelope, Envelope]]  # output and actuator, by controller
+    events: dict[str, tuple[Array, Array]]  # each set-point and each load response, likewise
 
     @classmethod
     def of(cls, trial: Trial) -> "Traces":
-        runs = {
-            name: (Envelope(trial.time, run.outputs), Envelope(trial.time, run.actuator))
-            for name, run in (("Best fixed", trial.fixed), ("Scheduled", trial.scheduled))
-            if run
-        }
-        return cls(trial, Envelope(trial.time, trial.scenario.setpoints), runs)
+        runs, events = {}, {}
+        for name, run in (("Best fixed", trial.fixed), ("Scheduled", trial.scheduled)):
+            if run:
+                runs[name] = Envelope(trial.time, run.outputs), Envelope(trial.time, run.actuator)
+                events[name] = trial.scenario.events(run.outputs)
+        return cls(trial, Envelope(trial.time, trial.scenario.setpoints), runs, events)
+
+    @property
+    def telling_samples(self) -> int:
+        """Of each event. A hold can be a hundred times longer than anything moves."""
+        moving = np.zeros(self.trial.scenario.hold, bool)
+        for steps, loads in self.events.values():
+            for errors in (abs(steps - 1), abs(loads)):
+                moving |= ~(errors <= SETTLED * errors.max(initial=0)).all(axis=0)
+        return min(2 * int(np.flatnonzero(moving).max(initial=10)), len(moving))
 
 
 def _colours(model_colour: int) -> dict[str, str]:
-    return {"Scheduled": theme.series(model_colour), "Best fixed": theme.series(model_colour + 1)}
+    return {"Scheduled": theme.series(model_colour), "Best fixed": theme.current().muted}
 
 
 class LoopView(QWidget):
     def __init__(self) -> None:
         super().__init__()
-        self.grid, self.key = PlotGrid(True, 2), label(role="muted")
+        self.grid = PlotGrid(True, 2)
         self.scores = TableView(
             "The worst overshoot and settling time of the set-point steps, the largest error after "
             "a load step, and the integral of the absolute error (IAE)."
         )
+        self.scores.fit_rows(2, least=2)
         layout = QVBoxLayout(self)
         layout.addWidget(self.grid, 1)
-        layout.addWidget(self.key)
+        layout.addWidget(label(_KEY, "muted"))
         layout.addWidget(self.scores)
 
     def draw(self, controller: Controller, traces: Traces | None, colour: int) -> None:
         output, actuator = self.grid.arrange(2, heights=(3, 2))
         output.begin_stacked(controller.output.label, False)
         actuator.begin_stacked(controller.input.label, True)
-        self.key.setText(_KEY if traces else "Simulating…")
-        table = score_table(controller, traces.trial) if traces else Table("", (), ())
+        table = score_table(controller, traces.trial) if traces else None
         self.scores.show_table(table, list(_colours(colour).values()))
-        self.scores.fit_rows(2)
         if not traces:
             return
         trial, muted = traces.trial, theme.current().muted
-        output.trace(traces.setpoint, muted, "Set point", dashed=True)
+        output.trace(traces.setpoint, theme.current().text, "Set point", dashed=True)
         for name, (outputs, moves) in traces.runs.items():
             output.trace(outputs, _colours(colour)[name], name)
             actuator.trace(moves, _colours(colour)[name])
@@ -87,9 +96,9 @@ class StepsView(PlotGrid):
             steps, loads = plots[side], plots[2 + side]
             steps.begin("Time [s]", "Share of the step", f"{name}: set-point steps")
             loads.begin("Time [s]", error, f"{name}: load steps")
-            if traces and (run := (traces.trial.scheduled, traces.trial.fixed)[side]):
-                scenario, some = traces.trial.scenario, thinned(traces.trial.scenario.hold, 500)
-                for plot, events in zip((steps, loads), scenario.events(run.outputs), strict=True):
+            if traces and name in traces.events:
+                some = np.arange(count := traces.telling_samples)[thinned(count, 500)]
+                for plot, events in zip((steps, loads), traces.events[name], strict=True):
                     for event in events:
                         plot.line(traces.trial.time[some], event[some], pen, width=1)
                 steps.rule(theme.current().muted, y=1)
@@ -111,7 +120,8 @@ class GainsView(QWidget):
         )
         self.worst = caption("")
         self._controller: Controller | None = None
-        self.which.setMinimumWidth(130)
+        self.which.fit_to_items()
+        self.table.fit_rows(10)
         self.which.chosen.connect(self._list)
         layout = QVBoxLayout(self)
         layout.addWidget(self.form)
@@ -145,6 +155,5 @@ class GainsView(QWidget):
             table = gain_table(controller, fixed)
             folded = tuple(re.sub(r" (?=margin|\[)", "\n", text, count=1) for text in table.header)
             self.table.show_table(replace(table, header=folded))
-            self.table.fit_rows(min(len(controller.schedule.points), 10))
             worst = (fixed or controller.schedule).worst_peak
             self.worst.setText(f"Worst peak sensitivity, at and between the rows: {worst:.2f}")

@@ -1,6 +1,9 @@
 """What the training data says before any model is fitted."""
 
-from PySide6.QtWidgets import QPlainTextEdit, QVBoxLayout, QWidget
+from html import escape
+
+from PySide6.QtCore import QSizeF
+from PySide6.QtWidgets import QTextBrowser, QVBoxLayout, QWidget
 
 from engine.advice.overview import Advice, advise
 from engine.data.dataset import DataSet
@@ -12,22 +15,23 @@ from gui.widgets.controls import Choice, caption, row
 from gui.widgets.plots.grid import PlotGrid
 from gui.widgets.plots.plot import Plot
 
-_MOST_CURVES = 8
+_MOST_CURVES, _MOST_LINES = 8, 10
 
 
 class AdviceView(QWidget):
     def __init__(self, jobs: Jobs) -> None:
         super().__init__()
-        self.text, self.grid = QPlainTextEdit(readOnly=True), PlotGrid(reserve=4)
+        self.text, self.grid = QTextBrowser(), PlotGrid(reserve=4)
         self.text.setToolTip("Findings and suggestions, from the training data")
         self.output = Choice("The output whose correlation with the inputs is drawn")
         self._picker = row(None, caption("Correlate with"), self.output)
-        self.output.setMinimumWidth(160)
+        self.output.fit_to_items()
+        self.text.document().documentLayout().documentSizeChanged.connect(self._fit_text)
         self.output.chosen.connect(self._correlate)
         self._query = Query(jobs, self.text.setPlainText, self._blank)
         layout = QVBoxLayout(self)
-        layout.addWidget(self.text, 1)
-        layout.addWidget(self.grid, 4)
+        layout.addWidget(self.text)
+        layout.addWidget(self.grid, 1)
         layout.addWidget(self._picker)
         self._picker.hide()
 
@@ -37,16 +41,22 @@ class AdviceView(QWidget):
 
         self._query.ask((dataset, theme.current()), work, self._draw)
 
+    def _fit_text(self, size: QSizeF) -> None:
+        most = _MOST_LINES * self.text.fontMetrics().lineSpacing()
+        self.text.setFixedHeight(min(round(size.height()), most) + 2 * self.text.frameWidth() + 1)
+
     def _blank(self) -> None:
         self.text.setPlainText("Looking at the training data…")
         self._picker.hide()
         self.grid.arrange(0)
 
     def _draw(self, advice: Advice) -> None:
-        lines = [f"⚠ {finding.message}" for finding in advice.findings]
-        lines = lines or ["✓ No problem was found in the training data."]
-        lines += [f"• {own.message}" for own in (*advice.dead_times, advice.orders) if own]
-        self.text.setPlainText("\n".join(lines))
+        colours = theme.current()
+        lines = [_line("⚠", colours.warning, finding.message) for finding in advice.findings]
+        lines = lines or [_line("✓", colours.good, "No problem was found in the training data.")]
+        suggestions = (own for own in (*advice.dead_times, advice.orders) if own)
+        lines += [_line("→", colours.accent, own.message) for own in suggestions]
+        self.text.setHtml(f"<table cellpadding=1>{''.join(lines)}</table>")
         painters = (_dead_times, _orders, _spectra)
         for plot, paint in zip(self.grid.arrange(4, 2), painters, strict=False):
             paint(plot, advice)
@@ -67,15 +77,19 @@ class AdviceView(QWidget):
         plot.fit()
 
 
+def _line(mark: str, colour: str, text: str) -> str:
+    return f"<tr><td width=20 style='color: {colour}'><b>{mark}</b><td>{escape(text)}</tr>"
+
+
 def _dead_times(plot: Plot, advice: Advice) -> None:
-    plot.begin("Lag [samples]", "Log likelihood ratio", "Where the response starts")
+    plot.begin("Lag [samples]", "Log likelihood ratio", "Where the response starts", counts="x")
     for index, found in enumerate(advice.dead_times[:_MOST_CURVES]):
         plot.line(found.lags, found.evidence, theme.series(index), found.channel)
         plot.rule(theme.series(index), x=found.first_lag)
 
 
 def _orders(plot: Plot, advice: Advice) -> None:
-    plot.begin("Order", "Relative one-step error", "Error of a linear model by order")
+    plot.begin("Order", "Relative one-step error", "Error of a linear model by order", counts="x")
     if orders := advice.orders:
         plot.line(orders.orders, orders.errors, theme.series(0))
         plot.points(orders.orders, orders.errors, theme.series(0))

@@ -7,11 +7,12 @@ from html import escape
 from PySide6.QtWidgets import QHeaderView, QTableWidget, QTableWidgetItem
 
 from engine.data.dataset import DataSet
-from engine.data.signals import Channel
+from engine.data.signals import Channel, Role
 from gui.pages.data.editing import Edit
-from gui.widgets.controls import Choice
+from gui.widgets.controls import Choice, add_action
 
-_ROLES = [(role, role) for role in ("input", "output", "unused")]
+_ROLES: tuple[Role, ...] = ("input", "output", "unused")
+_ROLE_TIP = "Whether the plant is driven by it, or responds"
 _VISIBLE_ROWS = 10
 
 
@@ -22,17 +23,22 @@ class ChannelTable(QTableWidget):
         self._channels: tuple[Channel, ...] = ()
         self.roles: list[Choice] = []
         self.setToolTip(
-            "<p>Select channels to plot them. Double-click, or F2, to edit a name or unit.</p>"
+            "<p>Select channels to plot them. Double-click, or F2, to edit a name or unit. "
+            "Right-click to give all selected channels one role.</p>"
         )
         self.setHorizontalHeaderLabels(["Name", "Unit", "Role"])
         self.horizontalHeader().setSectionResizeMode(0, QHeaderView.ResizeMode.Stretch)
-        self.setColumnWidth(1, 50)
-        self.setColumnWidth(2, 80)
+        measure = self.fontMetrics().horizontalAdvance
+        self.setColumnWidth(1, measure("degC") + 22)
+        self.setColumnWidth(2, measure("unused") + 44)
         self.verticalHeader().hide()
         self.verticalHeader().setDefaultSectionSize(self.fontMetrics().height() + 10)
         self.setTabKeyNavigation(False)
         self.setWordWrap(False)
+        self.setSelectionBehavior(QTableWidget.SelectionBehavior.SelectRows)
         self.itemChanged.connect(self._renamed)
+        for role in _ROLES:
+            add_action(self, f"Mark the selected channels as {role}", partial(self._mark, role))
 
     @property
     def picked(self) -> list[int]:
@@ -45,7 +51,7 @@ class ChannelTable(QTableWidget):
         del self.roles[len(dataset.channels) :]
         for at, channel in enumerate(dataset.channels):
             if at == len(self.roles):
-                self.roles.append(Choice("Whether the plant is driven by it, or responds", _ROLES))
+                self.roles.append(Choice(_ROLE_TIP, zip(_ROLES, _ROLES, strict=True)))
                 self.roles[at].chosen.connect(partial(self._set_role, at))
                 self.setCellWidget(at, 2, self.roles[at])
             self.roles[at].set_value(channel.role)
@@ -57,6 +63,15 @@ class ChannelTable(QTableWidget):
         rows = min(self.rowCount(), _VISIBLE_ROWS) * self.verticalHeader().defaultSectionSize()
         self.setFixedHeight(rows + self.horizontalHeader().sizeHint().height() + 3)
         self.blockSignals(False)
+
+    def _mark(self, role: Role) -> None:
+        picked = self.picked
+        channels = tuple(
+            replace(own, role=role) if at in picked else own
+            for at, own in enumerate(self._channels)
+        )
+        if channels != self._channels:
+            self._edit("set roles", lambda dataset: replace(dataset, channels=channels))
 
     def _set_role(self, at: int) -> None:
         self._change("set role", at, replace(self._channels[at], role=self.roles[at].value))

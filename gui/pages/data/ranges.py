@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from PySide6.QtWidgets import QVBoxLayout, QWidget
 
-from engine.data.dataset import USES, DataSet, Run
+from engine.data.dataset import USES, DataSet
 from gui.pages.data.editing import Edit
 from gui.widgets.controls import Choice, Count, Fold, Form, button, column, label, row
 
@@ -34,9 +34,12 @@ class RangePanel(QWidget):
             layout.addWidget(part)
 
     def show_dataset(self, dataset: DataSet) -> None:
-        self.run.offer((f"Run {at + 1}: {run.name}", at) for at, run in enumerate(dataset.runs))
-        self.remove.setEnabled(len(dataset.runs) > 1)
-        run: Run = dataset.runs[self.run.value]
+        count = len(dataset.runs)
+        self.run.offer(
+            (f"Run {at + 1} of {count}: {run.name}", at) for at, run in enumerate(dataset.runs)
+        )
+        self.remove.setEnabled(count > 1)
+        run = dataset.runs[self.run.value]
         counts = [f"{run.rows_for(use):,} {use}" for use in USES if run.rows_for(use)]
         self.summary.setText(f"Rows: {', '.join(counts)}")
         if self._rows != (rows := len(run.time)):

@@ -5,10 +5,9 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
-import numpy as np
 import pyqtgraph as pg
 from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QButtonGroup, QVBoxLayout, QWidget
+from PySide6.QtWidgets import QButtonGroup, QPushButton, QVBoxLayout, QWidget
 
 from engine.data.dataset import USES, DataSet, Run, Use
 from engine.envelope import Envelope
@@ -18,6 +17,7 @@ from gui.jobs import Jobs, Query
 from gui.pages.data.editing import MOST_PLOTS, Edit, channel_colour, use_colour
 from gui.widgets.controls import button, caption, row
 from gui.widgets.plots.grid import PlotGrid
+from gui.widgets.plots.items import Shading
 from gui.widgets.plots.plot import Plot
 
 _MOST_HANDLES = 24
@@ -26,17 +26,14 @@ _MOST_HANDLES = 24
 class SignalsView(QWidget):
     def __init__(self, jobs: Jobs, edit: Edit, failed: Callable[[str], None]) -> None:
         super().__init__()
-        self._edit, self._query, self.grid = (
-            edit,
-            Query(jobs, failed, self._blank),
-            PlotGrid(True, MOST_PLOTS),
-        )
+        self._edit, self._query = edit, Query(jobs, failed, self._blank)
+        self.grid = PlotGrid(True, MOST_PLOTS)
         self._envelopes: dict[int, Envelope] = {}
         self._source: object = None
         self._drawn: object = None
-        self._sweeps: list[Any] = []
+        self._sweeps: list[Shading] = []
         self.handles: list[Any] = []  # of the top plot, from left to right
-        self.tools: dict[Use | None, Any] = {
+        self.tools: dict[Use | None, QPushButton] = {
             None: button("Pan", "Drag to move the view", self._arm)
         }
         for use in USES:
@@ -47,8 +44,7 @@ class SignalsView(QWidget):
             tool.setCheckable(True)
             group.addButton(tool)
         self.tools[None].setChecked(True)
-        self._hint = caption("")
-        self._hint.setProperty("role", "muted")
+        self._hint = caption("", "muted")
         layout = QVBoxLayout(self)
         layout.addWidget(row(*self.tools.values(), None, self._hint))
         layout.addWidget(self.grid, 1)
@@ -74,11 +70,8 @@ class SignalsView(QWidget):
             return known
 
         def done(envelopes: dict[int, Envelope]) -> None:
-            fresh, self._source, self._envelopes = (
-                run.values is not self._source,
-                run.values,
-                envelopes,
-            )
+            fresh = run.values is not self._source
+            self._source, self._envelopes = run.values, envelopes
             self._draw()
             for plot in self.grid.plots if fresh else ():
                 plot.fit()
@@ -95,11 +88,8 @@ class SignalsView(QWidget):
         dataset, index, columns = self._wanted
         if self._drawn == (self._wanted, theme.current()):
             return
-        self._drawn, self._run, self._index = (
-            (self._wanted, theme.current()),
-            dataset.runs[index],
-            index,
-        )
+        self._drawn = self._wanted, theme.current()
+        self._run, self._index = dataset.runs[index], index
         run = self._run
         plots = self.grid.arrange(len(columns))
         self._sweeps, self.handles = [], []
@@ -122,10 +112,8 @@ class SignalsView(QWidget):
     def _add_handles(self, plot: Plot) -> list[Any]:
         run, handles = self._run, []
         rows = [span.start for span in run.spans[1:_MOST_HANDLES]]
-        # A test range is pulled in from the right edge.
-        rows += (
-            [len(run.time)] if not run.rows_for("test") and len(run.spans) < _MOST_HANDLES else []
-        )
+        if not run.rows_for("test") and len(run.spans) < _MOST_HANDLES:
+            rows.append(len(run.time))  # a test range is pulled in from the right edge
         for number, at in enumerate(rows, 1):
             handle = plot.rule(theme.current().text, x=_edge(run, at))
             handle.setMovable(True)
@@ -171,8 +159,7 @@ class SignalsView(QWidget):
         first, stop = (self._row(self.grid.plots[0], time) for time in (start, end))
         self._hint.setText(f"Rows {first + 1:,} to {stop:,}")
         for sweep in self._sweeps:
-            sweep.intervals = np.array([[start, end]])
-            sweep.update()
+            sweep.move_to([start, end])
         if finished and (use := self._use):
             self._change("mark range", self._run.marked(first, stop, use))
 

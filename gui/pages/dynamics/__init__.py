@@ -7,7 +7,7 @@ from engine.dynamics.curve import LEVELS
 from engine.dynamics.portrait import Portrait, portray
 from engine.errors import Problem
 from engine.progress import Report, part
-from engine.tables import Table
+from engine.tables import Table as Table
 from gui import theme
 from gui.jobs import Query
 from gui.pages.choices import ItemChoice
@@ -97,7 +97,7 @@ class DynamicsPage(Page):
     def _clear(self, why: str) -> None:
         self._query.forget()
         self.portrait = self._asked = None
-        self.figures.show_table(Table("", (), ()))
+        self.figures.show_table(None)
         self.point_notice.say("")
         self.show_empty(why, keep_settings=True)
 
@@ -126,7 +126,7 @@ class DynamicsPage(Page):
         shown, colour = self.portrait.responses[index], theme.series(self._saved.colour)
         self.curves.mark(index)
         self.responses.draw(self._saved.model, self.portrait, shown, colour)
-        self.figures.show_table(shown.figures if shown else Table("", (), ()))
+        self.figures.show_table(shown.figures if shown else None)
         if shown:
             self.figures.horizontalHeader().setSectionResizeMode(0, QHeaderView.ResizeMode.Stretch)
         self.point_notice.say(self.portrait.point_verdicts[index], "warning")

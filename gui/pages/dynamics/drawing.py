@@ -52,7 +52,7 @@ class CurvePlots(_Plots):
                 plot.points(curve.samples[:, along], curve.samples[:, across], faint, size=2)
             else:  # a linear model's figures are constant but for rounding, which is not to be seen
                 plot.box.setLimits(minYRange=0.1 * np.nanmax(np.abs(y), initial=0) or None)
-            plot.shade(intervals(x, ~portrait.supported), colours.warning)
+            plot.shade(intervals(x, ~portrait.supported), colours.amber, 0.2)
             plot.line(x, y, colour, width=2)
             rule, dot = plot.rule(colours.muted, x=x[0]), plot.points([], [], colours.text, size=8)
             plot.series.popitem()  # the marker is no data to save
@@ -61,11 +61,11 @@ class CurvePlots(_Plots):
             plot.box.setXRange(x[0], x[-1])
         if (unstable := portrait.unstable).any():
             self.static.points(
-                x[unstable], portrait.resting[unstable], colours.error, "Unstable", 4
+                x[unstable], portrait.resting[unstable], colours.text, "Unstable", 5, "x"
             )
         if len(rivals := portrait.rivals):
             self.static.points(
-                rivals[:, along], rivals[:, across], colours.warning, "Other equilibria", 4
+                rivals[:, along], rivals[:, across], colours.muted, "Other equilibria", 6, "d"
             )
 
     def mark(self, index: int) -> None:

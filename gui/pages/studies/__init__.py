@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from functools import partial, reduce
+from typing import NamedTuple
 
 from engine.data.dataset import DataSet
 from engine.errors import Problem
@@ -11,9 +12,10 @@ from engine.studies.summary import best_arm, study_table, study_verdict
 from engine.validation.replay import FREE_RUN
 from engine.validation.scores import horizon_label
 from gui import theme
+from gui.jobs import Job
 from gui.pages.choices import ItemChoice
 from gui.pages.page import Page
-from gui.pages.studies.plots import draw_boxes, draw_distributions
+from gui.pages.studies.plots import KEY, draw_boxes, draw_distributions
 from gui.session import Session
 from gui.widgets import dialogs
 from gui.widgets.controls import Choice, Count, Form, Notice, button, label, line_edit, row
@@ -24,20 +26,25 @@ from projects.document import Project, SavedModel, SavedStudy
 from projects.examples import paper_record
 from projects.operations import run_studies, train_model
 
+
+class _Kind(NamedTuple):
+    title: str
+    repeats: int
+    question: str
+
+
 _KINDS = {
-    "repeats": ("Repeats", 20, "How much does the result depend on the seed?"),
-    "sweep": ("Sweep", 5, "Which value of one setting is best on validation data?"),
-    "quantizers": ("Quantizer robustness", 20, "Does a lighter quantizer do as well as the SOM?"),
-    "paper1": (
-        "First paper: Tables 1–3",
-        100,
-        "Asks for the heat exchanger record, exchanger.dat.",
+    "repeats": _Kind("Repeats", 20, "How much does the result depend on the seed?"),
+    "sweep": _Kind("Sweep", 5, "Which value of one setting is best on validation data?"),
+    "quantizers": _Kind(
+        "Quantizer robustness", 20, "Does a lighter quantizer do as well as the SOM?"
     ),
-    "example1": ("Second paper: Example 1", 100, "The simulated first-order plant."),
-    "paper2": (
-        "Second paper: both examples",
-        100,
-        "Asks for a throttle record: input, then output.",
+    "paper1": _Kind(
+        "First paper: Tables 1–3", 100, "Asks for the heat exchanger record, exchanger.dat."
+    ),
+    "example1": _Kind("Second paper: Example 1", 100, "The simulated first-order plant."),
+    "paper2": _Kind(
+        "Second paper: both examples", 100, "Asks for a throttle record: input, then output."
     ),
 }
 _OWN_DATA = ("repeats", "sweep", "quantizers")
@@ -48,12 +55,13 @@ class StudiesPage(Page):
     def __init__(self, session: Session) -> None:
         super().__init__(session)
         self._shown: object = None
-        self.kind = Choice("The question to answer", ((own[0], key) for key, own in _KINDS.items()))
-        self.repeats = Count("Seeds for each model", 1, 10_000)
-        self.over, self.values = (
-            Choice("The setting to vary"),
-            line_edit("Such as 5, 10, 20 or 2-8"),
+        self._job: Job[list[SavedStudy]] | None = None
+        self.kind = Choice(
+            "The question to answer", ((own.title, key) for key, own in _KINDS.items())
         )
+        self.repeats = Count("Seeds for each model", 1, 10_000)
+        self.over = Choice("The setting to vary")
+        self.values = line_edit("Such as 5, 10, 20 or 2-8")
         self.values.setText("5, 10, 20, 40")
         self.horizon = Choice(
             "How far ahead to score", ((horizon_label(k), k) for k in (1, FREE_RUN))
@@ -82,13 +90,16 @@ class StudiesPage(Page):
         self.adopt.setFixedWidth(100)
         self.canvas.addWidget(self._title)
         self.canvas.addWidget(row(self.verdict, self.adopt))
-        self.canvas.addWidget(self.grid, 3)
-        self.canvas.addWidget(self.table, 2)
+        self.canvas.addWidget(self.grid, 1)
+        self.canvas.addWidget(label(KEY, "muted"))
+        self.canvas.addWidget(self.table)
+        self.table.fit_rows(9)
         self.add_settings(
             self.run, self.problem, self.kind, self._question, self._form, self.recipe
         )
         self.kind.chosen.connect(self._show_kind)
         self.recipe.method_changed.connect(self._offer_settings)
+        session.jobs.changed.connect(self._show_busy)
         self._offer_settings()
         self._show_kind()
 
@@ -124,8 +135,8 @@ class StudiesPage(Page):
 
     def _show_kind(self) -> None:
         kind = self.kind.value
-        self.repeats.setValue(_KINDS[kind][1])
-        self._question.setText(_KINDS[kind][2])
+        self.repeats.setValue(_KINDS[kind].repeats)
+        self._question.setText(_KINDS[kind].question)
         self.recipe.setVisible(kind in _OWN_DATA)
         for own in (self.dataset, self.horizon):
             self._form.show_field(own, kind in _OWN_DATA)
@@ -145,12 +156,17 @@ class StudiesPage(Page):
             self.session.select(self.session.project.studies[-len(studies)])
 
         if experiment:
-            self.session.jobs.start(
+            self._job = self.session.jobs.start(
                 "Study",
                 lambda report: run_studies(experiment(), report),
                 done,
                 self.problem.complain,
             )
+            self._show_busy()
+
+    def _show_busy(self) -> None:
+        """One study takes all cores already."""
+        self.run.setEnabled(not (self._job and self._job.awaited))
 
     def _own_study(self) -> Callable[[], Experiment]:
         if not (dataset := self.session.dataset):

@@ -59,12 +59,12 @@ class TrainPage(Page):
             "Tune all weights of a local linear model on its simulation error",
             column(self.refine_options, Form(("Gate sees", self.gate)), self.refine),
         )
-        self._outcome = row(self.result, self.channel, self.validate)
         self.result.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Preferred)
-        self.canvas.addWidget(self._outcome)
+        self.canvas.addWidget(row(self.result, self.channel, self.validate))
         self.canvas.addWidget(self.plots, 1)
         self.add_settings(self.train, self.problem, self._source, self.form, self.refining)
         self.form.method_changed.connect(self._show_buttons)
+        self.channel.fit_to_items()
         self.channel.hide()
         session.jobs.changed.connect(self._show_buttons)
 

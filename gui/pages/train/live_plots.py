@@ -10,12 +10,12 @@ from engine.arrays import Array
 from engine.live import LiveView
 from gui import theme
 from gui.pages.train.map_view import MapView
-from gui.widgets.controls import Choice, column, label
+from gui.widgets.controls import Choice, caption, column, label, row
 from gui.widgets.plots.plot import Plot
 
 _SCHEDULE = ("Rate", "Radius")
 _LIKELIHOOD = ("Log-likelihood",)
-_MOST_EXPERTS = 12
+_MOST_EXPERTS, _SPELLS = 12, 100
 _PLACE = "Place in the {} data [%]"
 
 
@@ -26,7 +26,8 @@ class LivePlots(QWidget):
         self.map, self.residuals, self.convergence = MapView(), Plot(), Plot()
         self.schedule, self.units, self.shares, self.candidates = Plot(), Plot(), Plot(), Plot()
         self.per_unit = Choice("What to show for each unit", (("Hits", 0), ("U-matrix", 1)))
-        self._units_box = column(self.units, self.per_unit)
+        self.per_unit.fit_to_items()
+        self._units_box = column(self.units, row(caption("For each unit"), self.per_unit, None))
         self._left, self._right = QVBoxLayout(), QVBoxLayout()
         for widget, share in ((self.map, 5), (self.shares, 3), (self.residuals, 2)):
             self._left.addWidget(widget, share)
@@ -79,29 +80,31 @@ class LivePlots(QWidget):
             self._draw_units(view)
         if shown[self.shares] and view.shares is not None:
             self._draw_shares(view.shares)
-        _draw_curves(self.convergence, "Convergence", errors)
-        _draw_curves(self.schedule, "Schedule", others)
+        _draw_curves(self.convergence, "Convergence", "Error", errors)
+        _draw_curves(
+            self.schedule, "Schedule" if set(others) & set(_SCHEDULE) else "", "Value", others
+        )
         self._draw_candidates(view)
         data = "Validation" if view.held_out else "Training"
         title = f"{data} residuals, one step ahead"
-        self.residuals.begin(_PLACE.format(data.lower()), view.labels[-1], title)
+        self.residuals.begin(_PLACE.format(data.lower()), f"Error in {view.labels[-1]}", title)
         places = np.linspace(0, 100, len(view.residuals))
         self.residuals.line(places, view.residuals, colour, smooth=False)
 
     def _draw_units(self, view: LiveView) -> None:
         if view.codebook and view.hits is not None:
             heights = view.codebook.u_matrix() if self.per_unit.value else 100 * view.hits
-            self.units.begin("Unit", "Distance" if self.per_unit.value else "Hits [%]")
+            self.units.begin("Unit", "Distance" if self.per_unit.value else "Hits [%]", counts="x")
             self.units.bars(np.arange(1.0, len(heights) + 1), heights, 0.8, self._colour)
 
     def _draw_shares(self, shares: Array) -> None:
-        self.shares.begin(
-            _PLACE.format("training"), "Share", "Each expert's responsibility over time"
-        )
-        for index, share in enumerate(shares.T[:_MOST_EXPERTS]):
-            self.shares.line(
-                np.linspace(0, 100, len(share)), share, theme.series(index), smooth=False
-            )
+        """Stacked, and averaged over short spells: as curves they would hide each other."""
+        self.shares.begin(_PLACE.format("training"), "Share", "Each expert's responsibility")
+        spells = np.array_split(shares[:, :_MOST_EXPERTS], min(len(shares), _SPELLS))
+        means, width = np.array([spell.mean(axis=0) for spell in spells]), 100 / len(spells)
+        places, bases = (np.arange(len(spells)) + 0.5) * width, means.cumsum(axis=1) - means
+        for index, (share, base) in enumerate(zip(means.T, bases.T, strict=True)):
+            self.shares.bars(places, share, width, theme.series(index), f"Expert {index + 1}", base)
 
     def _draw_candidates(self, view: LiveView) -> None:
         plot = self.candidates
@@ -115,9 +118,11 @@ class LivePlots(QWidget):
                 plot.points(sizes, errors, colour, name, 9 if picked else 6)
 
 
-def _draw_curves(plot: Plot, title: str, curves: Mapping[str, Array]) -> None:
+def _draw_curves(plot: Plot, title: str, measure: str, curves: Mapping[str, Array]) -> None:
     several = len(curves) > 1
     logarithmic = several and all((curve > 0).all() for curve in curves.values())
-    plot.begin("Step", "", title if several else next(iter(curves), title), log_y=logarithmic)
+    plot.begin(
+        "Step", measure if several else next(iter(curves), ""), title, log_y=logarithmic, counts="x"
+    )
     for index, (name, curve) in enumerate(curves.items()):
         plot.line(np.arange(1, len(curve) + 1), curve, theme.series(index), name if several else "")

@@ -6,7 +6,7 @@ from PySide6.QtWidgets import QSlider, QVBoxLayout, QWidget
 from engine.arrays import Array
 from engine.live import LiveView
 from gui import theme
-from gui.widgets.controls import Choice, button, row
+from gui.widgets.controls import Choice, button, caption, row
 from gui.widgets.plots.plot import Plot
 
 _COMPONENTS = (("Principal component 1", -1), ("Principal component 2", -2))
@@ -22,6 +22,8 @@ class MapView(QWidget):
         self._units: object = None
         self.plot = Plot()
         self.across, self.up = Choice("The horizontal axis"), Choice("The vertical axis")
+        self.across.fit_to_items()
+        self.up.fit_to_items()
         self.frame = QSlider(Qt.Orientation.Horizontal)
         self.frame.setToolTip("Step through the training")
         self.replay = button("", "Play the training back", self.play, "replay")
@@ -30,7 +32,7 @@ class MapView(QWidget):
         layout = QVBoxLayout(self)
         layout.setContentsMargins(0, 0, 0, 0)
         layout.addWidget(self.plot, 1)
-        layout.addWidget(row(self.across, self.up))
+        layout.addWidget(row(caption("Across"), self.across, caption("Up"), self.up, None))
         self._playback = row(self.replay, self.frame)
         layout.addWidget(self._playback)
         self.across.chosen.connect(self._draw)

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from engine.data.dataset import DataSet
+from engine.data.dataset import DataSet, Use
 from engine.progress import Report
 from engine.validation.assessment import Assessment, assess
 from engine.validation.replay import FREE_RUN
@@ -11,14 +11,17 @@ from gui import theme
 from gui.jobs import Query
 from gui.pages.choices import ItemChoice, RowsChoice, TargetChoice
 from gui.pages.page import NO_MODEL, Page, tabs
+from gui.pages.validate.horizon import draw_horizon
 from gui.pages.validate.parameters import ParametersView
 from gui.pages.validate.residuals import ResidualsView
 from gui.pages.validate.response import Curves, ResponseView, curves_of
 from gui.pages.validate.scenario import ScenarioView
 from gui.pages.validate.scores import ScoreTable
 from gui.session import Session
-from gui.widgets.controls import Choice, Count, Form, Notice, button, label
+from gui.widgets.controls import Choice, Count, Form, Notice, Tone, button, label
+from gui.widgets.plots.correlation import input_names
 from gui.widgets.plots.plot import Plot
+from gui.widgets.plots.timeline import Timeline
 from projects.document import SavedModel
 from projects.operations import as_seen_by
 from projects.overview import describe_structure, use_label
@@ -31,6 +34,7 @@ class _Result:
     saved: SavedModel
     index: int
     caption: str
+    caveat: str
     assessment: Assessment
     curves: Curves
 
@@ -101,13 +105,15 @@ class ValidatePage(Page):
         horizon = self.steps.value() if self.horizon.value < 0 else self.horizon.value
         data = use_label(saved, use) if dataset is saved.dataset else f"{dataset.name}, {use}"
         caption = f"{data[0].upper()}{data[1:]}, {horizon_label(horizon)}"
+        caveat = _caveat(saved, use) if dataset is saved.dataset else ""
 
         def work(report: Report) -> _Result:
             seen = as_seen_by(saved, dataset)
             found = assess(
                 saved.trained, saved.pipeline, saved.dataset, seen, use, horizon, index, report
             )
-            return _Result(saved, index, caption, found, curves_of(saved, index, found))
+            curves = curves_of(saved, index, found, Timeline(seen, use))
+            return _Result(saved, index, caption, caveat, found, curves)
 
         if (key := (saved, dataset, use, horizon, index)) != self._asked:
             self._asked, self.result = key, None
@@ -148,8 +154,9 @@ class ValidatePage(Page):
         self.result, found = result, result.assessment
         self._drawn.clear()
         better = bool(found.baseline_score and found.score.rmse <= 1.05 * found.baseline_score.rmse)
+        tone: Tone = "warning" if not better else "info" if result.caveat else "good"
         self.verdict.say(
-            found.verdict, "error" if found.divergence else "good" if better else "warning"
+            f"{found.verdict} {result.caveat}".strip(), "error" if found.divergence else tone
         )
         self.caption.setText(result.caption)
         self.scores.show_scores(found)
@@ -167,19 +174,16 @@ class ValidatePage(Page):
         if view is self.response:
             self.response.show_curves(result.saved, channel, result.assessment, result.curves)
         elif view is self.residuals:
-            inputs = [own.name for own in result.saved.channels if own.role == "input"]
+            inputs = input_names(result.saved.channels)
             self.residuals.show_assessment(result.assessment, channel, inputs, colour)
         elif view is self.by_horizon:
-            curve, plot = result.assessment.horizon_curve, self.by_horizon
-            title = "Error against horizon" if curve else "These rows are too few for this plot"
-            plot.begin("Steps ahead", f"RMSE of {channel.label}", title)
-            if curve:
-                plot.line(
-                    curve.horizons,
-                    curve.repeating,
-                    theme.current().muted,
-                    "Repeat the last value",
-                    True,
-                )
-                plot.line(curve.horizons, curve.model, colour, result.saved.name, width=2)
-            plot.fit()
+            draw_horizon(self.by_horizon, result.assessment.horizon_curve, result.saved, channel)
+
+
+def _caveat(saved: SavedModel, use: Use) -> str:
+    """A model is to be accepted only on rows that it was not fitted on."""
+    if use == "training" or (use == "validation" and saved.trained.validation_use == "refitted"):
+        if saved.dataset.rows_for("test"):
+            return "The model was fitted on these rows: the test rows are unseen."
+        return "The model was fitted on these rows: only a test range or another log is unseen."
+    return ""

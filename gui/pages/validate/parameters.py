@@ -1,6 +1,6 @@
 """The model's numbers."""
 
-from PySide6.QtWidgets import QVBoxLayout, QWidget
+from PySide6.QtWidgets import QSizePolicy, QVBoxLayout, QWidget
 
 from engine.model import Model
 from engine.tables import Table
@@ -15,6 +15,7 @@ _HINTS = {
 _COEFFICIENTS = (
     "In each region, the estimate is the sum of coefficient × signal, plus the constant."
 )
+_COMMITTEE = "Region 2.1 is the first of the committee's second member; members are averaged."
 _NETWORK = "A network has no local models to read. Its weights are in the CSV export."
 
 
@@ -22,9 +23,11 @@ class ParametersView(QWidget):
     def __init__(self) -> None:
         super().__init__()
         self._shown: object = None
+        self._tables: list[Table] = []
         self.which, self.hint = Choice("The table shown"), label(role="muted")
         self.table = TableView("In engineering units.", digits=6)
-        self.which.setFixedWidth(220)
+        self.which.fit_to_items()
+        self.hint.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Preferred)
         layout = QVBoxLayout(self)
         layout.addWidget(row(self.which, self.hint))
         layout.addWidget(self.table, 1)
@@ -32,15 +35,15 @@ class ParametersView(QWidget):
 
     def show_model(self, model: Model, index: int) -> None:
         if self._shown != (model, index):
-            self._shown, self._tables = (
-                (model, index),
-                parameter_tables(model, model.predictors[index]),
-            )
+            self._shown = model, index
+            self._tables = parameter_tables(model, model.predictors[index])
             self.which.offer((table.title, table.title) for table in self._tables)
             self._fill()
 
     def _fill(self) -> None:
         table = next((own for own in self._tables if own.title == self.which.value), None)
         self.which.setVisible(bool(table))
-        self.hint.setText(_HINTS.get(table.title, _COEFFICIENTS) if table else _NETWORK)
-        self.table.show_table(table or Table("", (), ()))
+        hint = _HINTS.get(table.title, _COEFFICIENTS) if table else _NETWORK
+        in_committee = table and "." in str(table.rows[0][0])
+        self.hint.setText(f"{hint} {_COMMITTEE}" if in_committee else hint)
+        self.table.show_table(table)

@@ -7,7 +7,7 @@ from engine.data.signals import Channel
 from engine.validation.assessment import Assessment
 from engine.validation.scores import horizon_label
 from gui import theme
-from gui.widgets.controls import Choice, Form, Notice
+from gui.widgets.controls import Choice, Notice, caption, row
 from gui.widgets.plots.correlation import draw_test, tests_for
 from gui.widgets.plots.grid import PlotGrid
 
@@ -17,13 +17,14 @@ class ResidualsView(QWidget):
         super().__init__()
         self.verdict, self.shape, self.tests = Notice(), PlotGrid(reserve=3), PlotGrid(reserve=4)
         self.input = Choice("The input that the residuals are tested against")
-        self._picker = Form(("Against", self.input))
+        self._picker = row(None, caption("Test against"), self.input)
+        self.input.fit_to_items()
         layout = QVBoxLayout(self)
         for widget, share in (
             (self.verdict, 0),
-            (self._picker, 0),
             (self.shape, 1),
             (self.tests, 2),
+            (self._picker, 0),
         ):
             layout.addWidget(widget, share)
         self.input.chosen.connect(self._draw_tests)

@@ -1,7 +1,6 @@
 """Measured against estimated, with the residual, the active region and the inputs beneath."""
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 from PySide6.QtWidgets import QHeaderView, QVBoxLayout, QWidget
@@ -9,11 +8,13 @@ from PySide6.QtWidgets import QHeaderView, QVBoxLayout, QWidget
 from engine.arrays import Array
 from engine.data.signals import Channel
 from engine.envelope import Envelope, intervals
-from engine.tables import Table
 from engine.validation.assessment import Assessment
+from engine.validation.response import Response
 from gui import theme
 from gui.widgets.controls import label
 from gui.widgets.plots.grid import PlotGrid
+from gui.widgets.plots.items import Shading
+from gui.widgets.plots.timeline import Timeline
 from gui.widgets.table import TableView
 from projects.document import SavedModel
 
@@ -22,6 +23,8 @@ _MOST_DRIVERS = 4
 
 @dataclass(frozen=True, eq=False)
 class Curves:
+    timeline: Timeline
+    places: Array  # of the rows, on the timeline
     measured: Envelope
     estimated: Envelope
     linear: Envelope
@@ -31,24 +34,32 @@ class Curves:
     outside: Array
 
 
-def curves_of(saved: SavedModel, index: int, found: Assessment) -> Curves:
+def scored_estimates(response: Response, index: int) -> Array:
+    """Without the samples that a model starts from, which would pass for a perfect fit."""
+    return np.where(response.scored, response.estimates[:, index], np.nan)
+
+
+def curves_of(saved: SavedModel, index: int, found: Assessment, timeline: Timeline) -> Curves:
     """Runs on a worker."""
     response, model = found.response, saved.model
+    places = timeline.place(response.time)
 
     def over_time(values: Array) -> Envelope:
-        return Envelope(response.time, values)
+        return Envelope(places, values)
 
     return Curves(
+        timeline,
+        places,
         over_time(response.values[:, model.targets[index]]),
-        over_time(response.estimates[:, index]),
-        over_time(found.baseline.estimates[:, index]),
+        over_time(scored_estimates(response, index)),
+        over_time(scored_estimates(found.baseline, index)),
         over_time(found.residuals),
         over_time(np.where(np.isfinite(found.residuals), found.regions + 1.0, np.nan)),
         [
             (saved.channels[c], over_time(response.values[:, c]))
             for c in model.drivers[:_MOST_DRIVERS]
         ],
-        intervals(response.time, found.outside),
+        intervals(places, found.outside),
     )
 
 
@@ -56,8 +67,9 @@ class ResponseView(QWidget):
     def __init__(self) -> None:
         super().__init__()
         self._found: Assessment | None = None
+        self._places: Array = np.empty(0)
         self._extent: object = None
-        self.highlights: list[Any] = []
+        self.highlights: list[Shading] = []
         self.grid, self.note = PlotGrid(True, 3 + _MOST_DRIVERS), label(role="muted")
         self.region_table = TableView(
             "Select a region to see when it is active, or click the plot."
@@ -73,12 +85,13 @@ class ResponseView(QWidget):
         self._found = None
         self.grid.arrange(0)
         self.note.clear()
-        self.region_table.show_table(Table("", (), ()))
+        self.region_table.show_table(None)
 
     def show_curves(
         self, saved: SavedModel, channel: Channel, found: Assessment, curves: Curves
     ) -> None:
-        self._found, colours, colour = found, theme.current(), theme.series(saved.colour)
+        self._found, self._places = found, curves.places
+        colours, colour = theme.current(), theme.series(saved.colour)
         strips = [("Residual", curves.residual, colour)]
         if len(found.region_table.rows) > 1:
             strips.append(("Region", curves.region, colours.muted))
@@ -88,10 +101,11 @@ class ResponseView(QWidget):
         main.trace(curves.linear, colours.faded, "Linear")
         main.trace(curves.measured, colours.text, "Measured")
         main.trace(curves.estimated, colour, saved.name)
-        main.shade(curves.outside, colours.warning, 0.2)
+        main.shade(curves.outside, colours.amber, 0.2)
         for plot, (name, envelope, shade) in zip(others, strips, strict=True):
-            plot.begin_stacked(name, plot is others[-1])
+            plot.begin_stacked(name, plot is others[-1], "y" if envelope is curves.region else "")
             plot.trace(envelope, shade)
+        self.grid.mark_runs(curves.timeline)
         self.highlights = [plot.shade([], colours.accent, 0.22) for plot in plots]
         if self._extent != (extent := (channel, curves.measured.bounds)):
             self._extent = extent
@@ -99,23 +113,21 @@ class ResponseView(QWidget):
                 plot.fit()
         main.keep_in_view(curves.measured)
         share = 100 * found.outside.sum() / found.response.scored.sum()
-        self.note.setText(
+        coverage = (
             f"Amber: beyond what the training data covered ({share:.3g}% of the samples)."
             if share
             else "The model stays within the region that the training data covered."
         )
+        self.note.setText(f"{coverage} A model starts from the first measured samples.")
         self._highlight(self.region_table.chosen_row)
 
     def _highlight(self, region: int) -> None:
         if found := self._found:
-            spans = intervals(
-                found.response.time, (found.regions == region) & found.response.scored
-            )
+            spans = intervals(self._places, (found.regions == region) & found.response.scored)
             for shading in self.highlights:
-                shading.intervals = spans
-                shading.update()
+                shading.move_to(spans)
 
     def _pick(self, time: float) -> None:
         if found := self._found:
-            row = min(int(np.searchsorted(found.response.time, time)), len(found.regions) - 1)
+            row = min(int(np.searchsorted(self._places, time)), len(found.regions) - 1)
             self.region_table.choose_row(int(found.regions[row]))

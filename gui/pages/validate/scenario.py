@@ -87,9 +87,8 @@ class ScenarioView(QWidget):
 
         def work(report: Report) -> tuple[list[Envelope], str]:
             time, values = simulate(report)
-            return [Envelope(time, values[:, at]) for at in columns], range_warning(
-                model, values
-            ) if channels == model.channels else ""
+            warning = range_warning(model, values) if channels == model.channels else ""
+            return [Envelope(time, values[:, at]) for at in columns], warning
 
         def draw(result: tuple[list[Envelope], str]) -> None:
             self.notice.say(result[1], "warning")

@@ -1,7 +1,5 @@
 """The model's scores beside the linear model's."""
 
-from PySide6.QtWidgets import QHeaderView
-
 from engine.tables import Table
 from engine.validation.assessment import Assessment
 from gui.widgets.table import TableView
@@ -13,9 +11,8 @@ class ScoreTable(TableView):
     def __init__(self) -> None:
         super().__init__("A fit of 100% is perfect, and 0% is no better than the mean.")
         self.show_scores(None)
-        self.horizontalHeader().setSectionResizeMode(QHeaderView.ResizeMode.ResizeToContents)
-        self.horizontalHeader().setSectionResizeMode(0, QHeaderView.ResizeMode.Stretch)
-        self.fit_rows(2, scrolls=False)
+        self.horizontalHeader().setStretchLastSection(True)
+        self.fit_rows(2, least=2)
 
     def show_scores(self, found: Assessment | None) -> None:
         scores = {"Model": found.score, "Linear": found.baseline_score} if found else {}

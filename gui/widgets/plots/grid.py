@@ -7,6 +7,7 @@ from PySide6.QtWidgets import QGridLayout, QSizePolicy, QWidget
 
 from gui.widgets.plots.items import SweepingBox
 from gui.widgets.plots.plot import Plot
+from gui.widgets.plots.timeline import Timeline
 
 _RESERVE_PAUSE_MS = 150
 _TIME_AXIS_HEIGHT = 36
@@ -38,6 +39,8 @@ class PlotGrid(QWidget):
                 lines = 2 if self._time_axis and index == count - 1 else 1
                 self._grid.addWidget(plot, *divmod(index, columns), lines, 1)
                 plot.setVisible(index < count)
+                stacked = self._time_axis and index < count
+                plot.aligned_with = self.plots[:count] if stacked else [plot]
         for line in range(self._grid.rowCount()):
             used = line * columns < count
             self._grid.setRowStretch(line, (heights[line] if heights else 1) if used else 0)
@@ -46,6 +49,11 @@ class PlotGrid(QWidget):
         for place in range(self._grid.columnCount()):
             self._grid.setColumnStretch(place, int(place < min(columns, count)))
         return self.plots[:count]
+
+    def mark_runs(self, timeline: Timeline) -> None:
+        """Once the stack's plots have begun. The top one carries the runs' names."""
+        for index, plot in enumerate(self.plots[: self._shape[0]]):
+            plot.mark_runs(timeline, named=not index)
 
     def _add_plot(self) -> None:
         self.plots.append(plot := Plot(self._time_axis))

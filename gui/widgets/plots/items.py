@@ -1,63 +1,16 @@
-"""What pyqtgraph lacks: a curve for millions of samples, shaded intervals, and a dragging mode."""
+"""What pyqtgraph lacks: a curve for millions of samples, shading, run borders and sweeping."""
 
-import math
-from html import escape
 from typing import Any
 
+import numpy as np
 import pyqtgraph as pg
-from PySide6.QtCore import QRectF, Qt, Signal
-from PySide6.QtGui import QColor, QFontMetricsF, QPainter
+from numpy.typing import ArrayLike
+from PySide6.QtCore import QRectF, QSizeF, Qt, Signal
+from PySide6.QtGui import QColor, QPainter
 
-from engine.arrays import Array
 from engine.envelope import Envelope
-
-
-class Axis(pg.AxisItem):
-    """On a logarithmic scale, only as many plainly written ticks as there is room for."""
-
-    def __init__(self, side: str) -> None:
-        self._name = self._colour = ""
-        self._fitted: object = None
-        super().__init__(side)
-        self.enableAutoSIPrefix(False)  # only here: a later call would rescale the ticks
-        self.setStyle(maxTickLevel=0, maxTextLevel=0)
-
-    def set_name(self, name: str, colour: str) -> None:
-        self._name, self._colour, self._fitted = name, colour, None
-        self._fit_name()
-
-    def resizeEvent(self, event: Any = None) -> None:
-        self._fit_name()
-        self.setTickDensity(1 if self.orientation == "left" and self.height() < 80 else 1.5)
-        super().resizeEvent(event)
-
-    def _fit_name(self) -> None:
-        """A name that is longer than the axis goes on two lines, which are then shortened."""
-        metrics, lines = QFontMetricsF(self.font()), [self._name]
-        upright = self.orientation == "left"
-        room = (self.height() if upright else self.width()) + 8
-        if upright and metrics.horizontalAdvance(self._name) > room and " " in self._name:
-            lines = self._name.rsplit(" ", 1)
-        shown = [metrics.elidedText(line, Qt.TextElideMode.ElideMiddle, room) for line in lines]
-        if shown != self._fitted:
-            self._fitted = shown
-            self.setLabel("<br>".join(map(escape, shown)), color=self._colour)
-
-    def logTickValues(self, low: float, high: float, size: float, linear: Any) -> Any:
-        room = max(size / (45 if self.orientation == "bottom" else 22), 2)
-        low, high = max(low, -300), min(high, 300)
-        if high - low < 0.7:  # too little for decades: place the ticks as on a linear scale
-            step = (self.tickSpacing(10**low, 10**high, size) or [(1, 0)])[0][0]
-            counts = range(math.ceil(10**low / step), math.floor(10**high / step) + 1)
-            return [(None, [math.log10(count * step) for count in counts])]
-        leads = (
-            (1, 2, 5) if 3 * (high - low) <= room else (1, 3) if 2 * (high - low) <= room else (1,)
-        )
-        decades = range(math.floor(low), math.ceil(high), math.ceil((high - low) / room))
-        return [(None, [decade + math.log10(lead) for decade in decades for lead in leads])]
-
-    def logTickStrings(self, values: list[float], scale: float, spacing: Any) -> list[str]:
-        return [f"{10**value:.5g}" for value in values]
+from gui import theme
+from gui.widgets.plots.timeline import Timeline
 
 
 class Trace(pg.PlotCurveItem):
@@ -86,10 +39,15 @@ class Trace(pg.PlotCurveItem):
 class Shading(pg.GraphicsObject):
     """Intervals of x, filled over the plot's whole height."""
 
-    def __init__(self, intervals: Array, colour: QColor) -> None:
+    def __init__(self, intervals: ArrayLike, colour: QColor) -> None:
         super().__init__()
-        self.intervals, self._colour = intervals, colour
+        self._colour = colour
+        self.move_to(intervals)
         self.setZValue(-10)
+
+    def move_to(self, intervals: ArrayLike) -> None:
+        self.intervals = np.reshape(intervals, (-1, 2))
+        self.update()
 
     def boundingRect(self) -> QRectF:
         return QRectF(self.viewRect() or QRectF())
@@ -102,11 +60,34 @@ class Shading(pg.GraphicsObject):
         view, pixel = self.boundingRect(), self.pixelWidth()
         painter.setPen(Qt.PenStyle.NoPen)
         painter.setBrush(self._colour)
-        seen = self.intervals.clip(view.left(), view.right()).tolist()
-        if boxes := [
-            QRectF(a, view.top(), max(b - a, pixel), view.height()) for a, b in seen if b > a
-        ]:
+        seen = (self.intervals[:, 1] > view.left()) & (self.intervals[:, 0] < view.right())
+        ends = self.intervals[seen].clip(view.left(), view.right()).tolist()
+        if boxes := [QRectF(a, view.top(), max(b - a, pixel), view.height()) for a, b in ends]:
             painter.drawRects(boxes)
+
+
+class RunMarks(Shading):
+    """A line between each two runs, and each run's name if `named`."""
+
+    def __init__(self, timeline: Timeline, named: bool) -> None:
+        super().__init__(np.repeat(timeline.borders, 2), QColor(theme.current().muted))
+        self._lanes = timeline.lanes if named else []
+        self.setZValue(10)
+
+    def paint(self, painter: QPainter, *_: object) -> None:
+        super().paint(painter)
+        view, to_pixels, metrics = self.boundingRect(), painter.transform(), painter.fontMetrics()
+        painter.resetTransform()
+        for lane in self._lanes:
+            left, right = max(lane.left, view.left()), min(lane.right, view.right())
+            if right <= left:
+                continue
+            box = to_pixels.mapRect(QRectF(left, view.top(), right - left, view.height()))
+            text = metrics.elidedText(lane.name, Qt.TextElideMode.ElideMiddle, int(box.width()) - 8)
+            box.setSize(QSizeF(metrics.horizontalAdvance(text) + 8, metrics.height() + 2))
+            painter.fillRect(box, theme.translucent(theme.current().window, 0.85))
+            painter.setPen(self._colour)
+            painter.drawText(box, Qt.AlignmentFlag.AlignCenter, text)
 
 
 class SweepingBox(pg.ViewBox):

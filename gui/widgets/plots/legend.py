@@ -3,8 +3,9 @@
 from typing import Any
 
 import pyqtgraph as pg
+from pyqtgraph.graphicsItems.ScatterPlotItem import Symbols
 from PySide6.QtCore import QPointF, QRectF, Qt
-from PySide6.QtGui import QColor, QFontMetricsF, QPainter
+from PySide6.QtGui import QColor, QFontMetricsF, QPainter, QTransform
 
 from gui import theme
 
@@ -44,9 +45,9 @@ class Legend(pg.GraphicsWidget):
                 painter.setPen(pen)
                 painter.drawLine(middle - QPointF(7, 0), middle + QPointF(7, 0))
             else:
-                painter.setPen(Qt.PenStyle.NoPen)
-                painter.setBrush(pg.mkBrush(item.opts["brush"]))
-                painter.drawEllipse(middle, 4, 4)
+                place = QTransform(9, 0, 0, 9, middle.x(), middle.y())
+                symbol = Symbols[item.opts.get("symbol", "s")]  # bars have none
+                painter.fillPath(place.map(symbol), pg.mkBrush(item.opts["brush"]))
             painter.setPen(QColor(theme.current().text))
             painter.drawText(box.adjusted(_SAMPLE, 0, 0, 0), Qt.AlignmentFlag.AlignVCenter, name)
 

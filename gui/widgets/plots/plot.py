@@ -1,34 +1,32 @@
 """The one plot widget: themed, with a cursor readout, keys, and a menu to copy or save it."""
 
 import math
-from collections.abc import Callable, Sequence
-from functools import partial
+from collections.abc import Sequence
 from html import escape
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pyqtgraph as pg
 from numpy.typing import ArrayLike
-from PySide6.QtCore import QBuffer, QEvent, QPointF, Qt
-from PySide6.QtGui import QGuiApplication, QKeyEvent, QKeySequence, QPainter
-from PySide6.QtSvg import QSvgGenerator
+from PySide6.QtCore import QEvent, QPointF, Qt
+from PySide6.QtGui import QKeyEvent
 from PySide6.QtWidgets import QLabel
 
 from engine.arrays import Array
 from engine.envelope import Envelope
 from gui import theme
-from gui.widgets.dialogs import save_from
-from gui.widgets.plots.items import Axis, Shading, SweepingBox, Trace
+from gui.widgets.controls import add_action
+from gui.widgets.plots.axis import Axis
+from gui.widgets.plots.items import RunMarks, Shading, SweepingBox, Trace
 from gui.widgets.plots.legend import Legend
-from projects.exporters.spreadsheet import write_series
-from projects.files import replacing
+from gui.widgets.plots.saving import add_saving_actions
+from gui.widgets.plots.timeline import Timeline
 
 _TIP = (
     "<p>Drag or use the arrow keys to pan; scroll or press + and − to zoom; double-click or press "
     "Home to see all. Click a legend entry to hide its curve. Right-click to copy or save.</p>"
 )
-_AXIS_WIDTH, _STACKED_AXIS_WIDTH = 58, 74  # the latter has room for a name on two lines
+_AXIS_WIDTH = 58  # the least for one with a name, so that it seldom changes
 
 
 class Plot(pg.PlotWidget):
@@ -36,11 +34,13 @@ class Plot(pg.PlotWidget):
 
     def __init__(self, time_axis: bool = False) -> None:
         self.box = SweepingBox()
-        axes = {side: Axis(side) for side in ("bottom", "left")}
+        self.bottom, self.left = Axis("bottom"), Axis("left")
+        axes = {"bottom": self.bottom, "left": self.left}
         super().__init__(viewBox=self.box, axisItems=axes, enableMenu=False)
         self.series: dict[Any, tuple[str, Array, Array]] = {}  # what a CSV export holds
         self.titles = ("", "", "")
         self._logarithmic = (False, False)
+        self._look: object = None
         self.legend = Legend()
         self.plotItem.layout.removeItem(self.plotItem.getAxis("top"))
         self.plotItem.layout.addItem(self.legend, 1, 1)
@@ -51,39 +51,60 @@ class Plot(pg.PlotWidget):
         self.setToolTip(_TIP)
         self.setMinimumSize(120, 70)
         self.plotItem.hideButtons()
-        self.plotItem.getAxis("left").setWidth(_STACKED_AXIS_WIDTH if time_axis else _AXIS_WIDTH)
+        self.aligned_with = [self]  # the plots whose upright axes are as wide as this one's
+        self._needed_width = 0
         self.box.setMouseEnabled(y=not time_axis)
         self.scene().sigMouseMoved.connect(self._read_out)
-        self._add_actions()
+        self.box.sigYRangeChanged.connect(self._fit_axis)
+        self.box.sigResized.connect(self._fit_axis)
+        add_action(self, "Show all", self.fit)
+        add_saving_actions(self)
         self.begin()
 
     def begin(
-        self, x: str = "", y: str = "", title: str = "", log_x: bool = False, log_y: bool = False
+        self,
+        x: str = "",
+        y: str = "",
+        title: str = "",
+        log_x: bool = False,
+        log_y: bool = False,
+        counts: str = "",
     ) -> None:
-        """Empty the plot, and name its axes. The view stays where the user has moved it."""
+        """Empty the plot, and name its axes. The view stays where the user has moved it.
+
+        `counts` is "x" or "y", if that axis has whole numbers only.
+        """
+        self.bottom.set_ticking(counts == "x")
+        self.left.set_ticking(counts == "y")
         self.plotItem.clear()
         self.series.clear()
         self.legend.clear()
         colours = theme.current()
-        if (look := (x, y, title, log_x, log_y, colours)) == vars(self).get("_look"):
+        if (look := (x, y, title, log_x, log_y, colours)) == self._look:
             return
         self._look, self.titles, self._logarithmic = look, (x, y, title), (log_x, log_y)
         self.setBackground(colours.surface)
         self.plotItem.setTitle(escape(title) or None, color=colours.text, size="9pt")
         self.plotItem.titleLabel.setMinimumWidth(0)
-        for side, text, log in (("bottom", x, log_x), ("left", y, log_y)):
-            axis = self.plotItem.getAxis(side)
+        for axis, text, log in ((self.bottom, x, log_x), (self.left, y, log_y)):
             axis.setPen(colours.border)
             axis.setTextPen(colours.muted)
             axis.set_name(text, colours.text)
             axis.setLogMode(log)
             axis.setZValue(-1000)  # the grid lies behind the data
             axis.setGrid(110)
+        self._fit_axis()
 
-    def begin_stacked(self, y: str, lowest: bool) -> None:
+    def begin_stacked(self, y: str, lowest: bool, counts: str = "") -> None:
         """Begin one of a stack of time plots, of which only the lowest labels the time."""
-        self.begin("Time [s]" if lowest else "", y)
-        self.plotItem.getAxis("bottom").setStyle(showValues=lowest)
+        self.begin("Time [s]" if lowest else "", y, counts=counts)
+        self.bottom.setStyle(showValues=lowest)
+
+    def mark_runs(self, timeline: Timeline, named: bool) -> None:
+        """Say that x is a place on this timeline."""
+        self.bottom.set_ticking(False, timeline)
+        if timeline.named:
+            self.plotItem.addItem(RunMarks(timeline, named), ignoreBounds=True)
 
     def keep_in_view(self, measured: Envelope) -> None:
         """Do not let a runaway estimate flatten the measurement."""
@@ -139,8 +160,18 @@ class Plot(pg.PlotWidget):
         item = pg.ScatterPlotItem(*shown, brush=colour, pen=None, size=size, symbol=symbol)
         return self._add(item, name, x, y)
 
-    def bars(self, x: Array, heights: Array, width: float, colour: Any, name: str = "") -> Any:
-        item = pg.BarGraphItem(x=x, height=heights, width=width, brush=colour, pen=pg.mkPen(None))
+    def bars(
+        self,
+        x: Array,
+        heights: Array,
+        width: float,
+        colour: Any,
+        name: str = "",
+        base: ArrayLike = 0,
+    ) -> Any:
+        item = pg.BarGraphItem(
+            x=x, y0=base, height=heights, width=width, brush=colour, pen=pg.mkPen(None)
+        )
         return self._add(item, name, x, heights)
 
     def rule(self, colour: str, x: float | None = None, y: float | None = None) -> Any:
@@ -150,42 +181,17 @@ class Plot(pg.PlotWidget):
         self.plotItem.addItem(item, ignoreBounds=True)
         return item
 
-    def shade(self, intervals: ArrayLike, colour: str, opacity: float = 0.15) -> Any:
+    def shade(self, intervals: ArrayLike, colour: str, opacity: float = 0.15) -> Shading:
         """`intervals` is (count, 2), along x."""
-        item = Shading(np.reshape(intervals, (-1, 2)), theme.translucent(colour, opacity))
+        item = Shading(intervals, theme.translucent(colour, opacity))
         self.plotItem.addItem(item, ignoreBounds=True)
         return item
 
     def name_rows(self, names: Sequence[str]) -> None:
         """Make the vertical axis a list, from the top down."""
-        axis = self.plotItem.getAxis("left")
-        axis.setTicks([list(enumerate(names))])
-        axis.setWidth(16 + max(map(self.fontMetrics().horizontalAdvance, names)))
+        self.left.setTicks([list(enumerate(names))])
+        self._fit_axis()
         self.box.invertY()
-
-    def save(self, path: Path) -> None:
-        """As PNG or SVG, by the path's ending."""
-        with replacing(path) as draft:
-            if path.suffix.lower() == ".svg":
-                draft.write_bytes(self._svg())
-            elif not self.grab().save(str(draft), "PNG"):
-                raise OSError("the image could not be written")
-
-    def csv_writer(self) -> Callable[..., None]:
-        """Writes the curves as they are now, on any thread."""
-        series = list(self.series.values())
-        return partial(write_series, x_name=self.titles[0] or "Time [s]", series=series)
-
-    def _svg(self) -> bytes:
-        """By Qt itself: pyqtgraph's exporter fails on the paths that this Qt writes."""
-        buffer, generator = QBuffer(), QSvgGenerator()
-        generator.setOutputDevice(buffer)
-        generator.setSize(self.size())
-        generator.setViewBox(self.rect())
-        generator.setResolution(self.logicalDpiX())
-        with QPainter(generator) as painter:
-            self.render(painter)
-        return bytes(buffer.data().data())
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
         left, right = self.box.viewRange()[0]
@@ -215,6 +221,13 @@ class Plot(pg.PlotWidget):
             self.legend.add(item, name)
         return item
 
+    def _fit_axis(self) -> None:
+        self._needed_width = max(self.left.needed_width(), _AXIS_WIDTH if self.titles[1] else 0)
+        width = max(plot._needed_width for plot in self.aligned_with)
+        for plot in self.aligned_with:
+            if plot.left.fixedWidth != width:
+                plot.left.setWidth(width)
+
     def _placed(self, x: ArrayLike, y: ArrayLike) -> list[Array]:
         with np.errstate(all="ignore"):
             pairs = zip((x, y), self._logarithmic, strict=True)
@@ -225,22 +238,14 @@ class Plot(pg.PlotWidget):
         point = self.box.mapSceneToView(place)
         pairs = zip((point.x(), point.y()), self._logarithmic, strict=True)
         x, y = (math.pow(10, min(own, 300)) if log else own for own, log in pairs)
+        if self.bottom.timeline:
+            x = float(self.bottom.timeline.own_time(x))
         self._readout.setText(f"{x:.6g},  {y:.6g}")
         self._readout.adjustSize()
-        self._readout.move((self.box.scenePos() + QPointF(6, 0)).toPoint())
-
-    def _add_actions(self) -> None:
-        self.setContextMenuPolicy(Qt.ContextMenuPolicy.ActionsContextMenu)
-        self.addAction("Show all", self.fit)
-        copy = self.addAction(
-            "Copy image", lambda: QGuiApplication.clipboard().setPixmap(self.grab())
-        )
-        copy.setShortcut(QKeySequence.StandardKey.Copy)
-        copy.setShortcutContext(Qt.ShortcutContext.WidgetShortcut)
-        self.addAction("Save as PNG…", lambda: save_from(self, "plot.png", "PNG", self.save))
-        self.addAction("Save as SVG…", lambda: save_from(self, "plot.svg", "SVG", self.save))
-        self.addAction(
-            "Save as CSV…", lambda: save_from(self, "plot.csv", "CSV", self.csv_writer(), slow=True)
+        self._readout.move(
+            (
+                self.box.sceneBoundingRect().topRight() - QPointF(self._readout.width() + 4, 0)
+            ).toPoint()
         )
 
 

@@ -1,0 +1,120 @@
+"""An axis whose name and ticks fit the room that it has."""
+
+import math
+from html import escape
+from typing import Any
+
+import pyqtgraph as pg
+from PySide6.QtCore import Qt
+from PySide6.QtGui import QFontMetricsF
+
+from gui.widgets.plots.timeline import Timeline
+
+
+class Axis(pg.AxisItem):
+    def __init__(self, side: str) -> None:
+        self.timeline: Timeline | None = None  # if set, each run is ticked in its own time
+        self._name = self._colour = ""
+        self._lines: list[str] | None = None
+        self._whole = False
+        super().__init__(side)
+        self.enableAutoSIPrefix(False)  # only here: a later call would rescale the ticks
+        self.setStyle(maxTickLevel=0, maxTextLevel=0)
+        self.setTickDensity(1.5)
+
+    def set_name(self, name: str, colour: str) -> None:
+        self._name, self._colour, self._lines = name, colour, None
+        self.resizeEvent()
+
+    def set_ticking(self, whole: bool, timeline: Timeline | None = None) -> None:
+        """An axis that counts has ticks only at `whole` numbers."""
+        if (whole, timeline) != (self._whole, self.timeline):
+            self._whole, self.timeline, self.picture = whole, timeline, None
+            self.update()
+
+    def needed_width(self) -> int:
+        """For an upright axis's name and its longest tick."""
+        metrics, (low, high) = QFontMetricsF(self.font()), self.range
+        levels = self._tickLevels or [
+            list(zip(values, self.tickStrings(values, 1, spacing), strict=True))
+            for spacing, values in self.tickValues(low, high, max(self.height(), 1))
+        ]
+        widths = (metrics.horizontalAdvance(text) for level in levels for _, text in level)
+        return math.ceil(max(widths, default=0) + len(self._lines or ()) * metrics.height() + 10)
+
+    def resizeEvent(self, event: Any = None) -> None:
+        self._fit_name()
+        super().resizeEvent(event)  # centres the name
+
+    def tickSpacing(self, low: float, high: float, size: float) -> Any:
+        levels = super().tickSpacing(low, high, size)
+        if not levels:
+            return levels
+        step, metrics = levels[0][0], QFontMetricsF(self.font())
+        room = 1.1 * metrics.height()
+        if self.orientation == "bottom":
+            room += metrics.horizontalAdvance(max(_texts([low, high], step), key=len))
+        least = min(room * (high - low) / size, (high - low) / 1.5)
+        if step < least:
+            decade = 10 ** math.floor(math.log10(least))
+            step = next(lead * decade for lead in (1, 2, 5, 10) if lead * decade >= least)
+        return [(max(step, 1) if self._whole else step, 0)]
+
+    def tickValues(self, low: float, high: float, size: float) -> Any:
+        levels = super().tickValues(low, high, size)
+        if not (self.timeline and self.timeline.named and levels):
+            return levels
+        step, values = levels[0][0], list[float]()
+        for lane in self.timeline.lanes:
+            first = math.ceil((max(low, lane.left) - lane.shift) / step - 1e-9)
+            last = math.floor((min(high, lane.right) - lane.shift) / step + 1e-9)
+            own = [count * step + lane.shift for count in range(first, last + 1)]
+            values += own[1:] if own and values and own[0] - values[-1] < 0.6 * step else own
+        return [(step, values)]
+
+    def tickStrings(self, values: list[float], scale: float, spacing: float) -> list[str]:
+        if self.logMode:
+            return [_short(f"{10**value:.5g}") for value in values]
+        return _texts(self.timeline.own_time(values).tolist() if self.timeline else values, spacing)
+
+    def logTickValues(self, low: float, high: float, size: float, linear: Any) -> Any:
+        room = max(size / (45 if self.orientation == "bottom" else 22), 2)
+        low, high = max(low, -300), min(high, 300)
+        if high - low < 0.7:  # too little for decades: place the ticks as on a linear scale
+            step = (self.tickSpacing(10**low, 10**high, size) or [(1, 0)])[0][0]
+            counts = range(math.ceil(10**low / step), math.floor(10**high / step) + 1)
+            return [(None, [math.log10(count * step) for count in counts])]
+        leads = next((own for own in ((1, 2, 5), (1, 3)) if len(own) * (high - low) <= room), (1,))
+        decades = range(math.floor(low), math.ceil(high), math.ceil((high - low) / room))
+        return [(None, [decade + math.log10(lead) for decade in decades for lead in leads])]
+
+    def _fit_name(self) -> None:
+        """A name that is longer than the axis goes on two lines, which are then shortened."""
+        metrics, lines = QFontMetricsF(self.font()), [self._name]
+        upright = self.orientation == "left"
+        room = self.height() - 4 if upright else self.width() + 8
+        if upright and metrics.horizontalAdvance(self._name) > room and " " in self._name:
+            lines = self._name.rsplit(" ", 1)
+        lines = [metrics.elidedText(line, Qt.TextElideMode.ElideMiddle, room) for line in lines]
+        if lines != self._lines:
+            self._lines = lines
+            self.setLabel("<br>".join(map(escape, lines)), color=self._colour)
+
+
+def _texts(values: list[float], step: float) -> list[str]:
+    """With just the digits that tell ticks `step` apart, however large their offset is."""
+    places = -math.floor(math.log10(step) + 1e-9)
+    rounded = [round(value, places) + 0.0 for value in values]  # the sum turns -0 into 0
+    largest = max(map(abs, rounded), default=0)
+    if not largest or 1e-3 <= largest < 1e6:
+        return [f"{value:.{max(places, 0)}f}" if value else "0" for value in rounded]
+    digits = max(math.floor(math.log10(largest)) + places, 0)
+    return [_short(f"{value:.{digits}e}") if value else "0" for value in rounded]
+
+
+def _short(number: str) -> str:
+    """1.50e+06 as 1.5e6."""
+    digits, _, exponent = number.partition("e")
+    if not exponent:
+        return digits
+    return f"{digits.rstrip('0').rstrip('.')}e{int(exponent)}"
