@@ -19,6 +19,7 @@ from engine.dynamics.transfer import Complex, Transfer
 
 _INTEGRAL_TIMES = np.log(0.25 * 2.0 ** np.arange(21))  # samples
 _DERIVATIVE_ROOTS = (0.0, 0.15, 0.3, 0.45, 0.6, 0.9)  # sqrt(td / ti)
+_RESOLUTION = 64  # points of a step response within the loop's response time, at least
 
 
 @dataclass(frozen=True)
@@ -80,21 +81,25 @@ class _Errors:
         static = goal.tuning.feed_forward == "static"
         self._ahead = np.array([[static / plant.gain] for plant in loops.plants])
 
-    def _spectra_at(self, size: int) -> tuple[Array, Complex]:
-        angles = np.linspace(0, math.pi, size // 2 + 1)
+    def _spectra_at(self, size: int, stride: int) -> tuple[Array, Complex]:
+        angles = np.linspace(0, math.pi / stride, size // 2 + 1)
         angles[0] = 1e-4 * angles[1]  # the integrator's pole is at zero itself
         return angles, np.array([np.divide(*p.fraction(angles)) for p in self._loops.plants])
 
     def least(self, gains: Gains) -> tuple[float, float]:
         """The summed absolute error with the best set-point weight, and that weight."""
         loops, goal = self._loops, self._goal
-        slowest = gains.ti / loops.sample_time + 1 / loops.crossovers(gains).min()
-        span = 12 * (slowest + max(plant.delay for plant in loops.plants))
-        angles, plants = self._spectra(2 ** min(max(math.ceil(math.log2(span)), 8), 15))
-        change, late = -np.expm1(-1j * angles), np.exp(-1j * goal.reference_delay * angles)
-        load = plants / (1 + plants * loops.pid(gains, angles)) / change
-        integral = gains.kp * loops.sample_time / gains.ti / change
-        unweighted = np.fft.irfft(1 / change - load * (integral * late + self._ahead))
+        crossovers = loops.crossovers(gains)
+        slowest = gains.ti / loops.sample_time + 1 / crossovers.min()
+        # A slow loop's response is smooth, so one sample in `stride` shows it.
+        stride = 2 ** max(math.floor(-math.log2(_RESOLUTION * crossovers.max())), 0)
+        span = 12 * (slowest + max(plant.delay for plant in loops.plants)) / stride
+        angles, plants = self._spectra(2 ** min(max(math.ceil(math.log2(span)), 8), 15), stride)
+        step = -stride / np.expm1(-1j * stride * angles)
+        late = np.exp(-1j * goal.reference_delay * angles)
+        load = step * plants / (1 + plants * loops.pid(gains, angles))
+        integral = -gains.kp * loops.sample_time / gains.ti / np.expm1(-1j * angles)
+        unweighted = np.fft.irfft(step - load * (integral * late + self._ahead))
         per_weight = np.fft.irfft(load * gains.kp * late)
         weight = _best_weight(unweighted.ravel(), per_weight.ravel())
         total = goal.step * abs(unweighted - weight * per_weight).sum()

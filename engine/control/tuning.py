@@ -12,7 +12,7 @@ from engine.control.optimum import Goal
 from engine.control.options import Tuning
 from engine.control.scheduling import fixed_gains, scheduled_gains
 from engine.control.sites import find_sites, spread_rows
-from engine.control.trial import MOST_HOLD, TrialOptions, try_on_model
+from engine.control.trial import MOST_HOLD, TrialOptions, plan, try_on_model
 from engine.data.signals import Signals
 from engine.dynamics.curve import static_curve
 from engine.dynamics.pair import Pair
@@ -22,6 +22,7 @@ from engine.progress import Progress, Report, part, silent
 
 _MOST_OVERSHOOT = 30  # %
 _ATTEMPTS = 5
+_MOST_SAMPLES = 100_000  # of a full trial; a slower loop is judged by a few large steps
 
 
 def tune(
@@ -97,7 +98,7 @@ def _calmed(
     If no design behaves, this is the one with the least error.
     """
     tried: list[tuple[float, Controller, float]] = []
-    speed = 0.0
+    speed, options = 0.0, TrialOptions()
     for attempt in range(_ATTEMPTS):
         share = part(report, 1 - 0.5**attempt, 1 - 0.5 ** (attempt + 1))
         try:
@@ -106,11 +107,11 @@ def _calmed(
             if not tried:
                 raise
             break
-        trial = try_on_model(controller, model, TrialOptions(), part(share, 0.8, 1))
-        too_slow_to_tell = trial.scenario.hold == MOST_HOLD
-        if (
-            trial.settled or too_slow_to_tell
-        ) and trial.scheduled.scores.overshoot <= _MOST_OVERSHOOT:
+        if not tried and len(plan(controller, options).loads) > _MOST_SAMPLES:
+            options = TrialOptions(levels=3, load=0)
+        trial = try_on_model(controller, model, options, part(share, 0.8, 1))
+        settles = trial.settled or trial.scenario.hold == MOST_HOLD  # then too slow to tell
+        if settles and trial.scheduled.scores.overshoot <= _MOST_OVERSHOOT:
             return controller, speed
         tried.append((trial.scheduled.scores.error, controller, speed))
         reached = median(point.margins.response_time for point in controller.schedule.points)

@@ -17,27 +17,34 @@ class Stepper:
 
     def __init__(self, model: Model, pair: Pair, values: Array) -> None:
         self.sample_time, self.output = model.sample_time, float(values[pair.target])
-        self._pair, self._scaling, self._now = pair, model.scaling, 0
-        self._history = np.tile(model.scaling.apply(values), (model.memory + model.lead + 1, 1))
+        self._pair, self._width, self._now = pair, len(values), 0
+        self._centre, self._spread = model.scaling.centre.tolist(), model.scaling.spread.tolist()
+        # A ring of rows, stored twice over, so that the past always lies in one piece.
+        rows = model.memory + model.lead + 1
+        self._ring, self._history = (
+            rows * self._width,
+            np.tile(model.scaling.apply(values), 2 * rows),
+        )
         self._estimate, self._predictors = np.empty(1), []
         for predictor in model.predictors:
             columns, lags = np.array(predictor.terms).T
             lags = lags - foresight(model, pair.driver) * (columns == pair.driver)
-            self._predictors.append((predictor, *predictor.form.packed(), columns, lags))
+            places, x = (rows - lags) * self._width + columns, np.empty((1, len(lags)))
+            arguments = (*predictor.form.packed(), readonly(x), self._estimate)
+            self._predictors.append((predictor, places, x[0], arguments))
 
     def step(self, u: float) -> float:
         driver, target = self._pair.driver, self._pair.target
-        centre, spread = self._scaling.centre, self._scaling.spread
-        self._now = (self._now + 1) % len(self._history)
-        row = self._history[self._now]
-        row[driver] = (u - centre[driver]) / spread[driver]
-        for predictor, shape, table, columns, lags in self._predictors:
-            x = self._history[(self._now - lags) % len(self._history), columns]
-            kernels.evaluate_rows(shape, table, readonly(x[None]), self._estimate)
-            value, (low, high) = self._estimate[0], predictor.limits
-            bounded = min(max(value, low), high)
-            row[predictor.target] = bounded if abs(value) < kernels.DIVERGED else np.nan
-        self.output = float(row[target] * spread[target] + centre[target])
+        self._now = (self._now + self._width) % self._ring
+        past, ring = self._history[self._now :], self._ring
+        past[driver] = past[ring + driver] = (u - self._centre[driver]) / self._spread[driver]
+        for predictor, places, x, arguments in self._predictors:
+            x[:] = past[places]
+            kernels.evaluate_rows(*arguments)
+            value, (low, high) = self._estimate.item(), predictor.limits
+            bounded = min(max(value, low), high) if abs(value) < kernels.DIVERGED else np.nan
+            past[predictor.target] = past[ring + predictor.target] = bounded
+        self.output = float(past.item(target) * self._spread[target] + self._centre[target])
         return self.output
 
 
