@@ -1,20 +1,38 @@
 """The control law, one sample at a time. The code exports compute exactly this."""
 
+from bisect import bisect_right
 from collections import deque
 
 import numpy as np
 
 from engine.arrays import Array
-from engine.control.controller import Controller
+from engine.control.controller import Controller, Schedule
 from engine.dynamics.pair import Pair
 from engine.dynamics.stepper import Stepper
+
+
+class _LookUp:
+    """A schedule's row at any output. In plain Python, since numpy is slow at single numbers."""
+
+    def __init__(self, schedule: Schedule) -> None:
+        table = schedule.table
+        slopes = np.diff(table, axis=0) / np.diff(table[:, :1], axis=0)
+        self._outputs: list[float] = table[:, 0].tolist()
+        self._lines = np.stack([table, np.vstack([slopes, 0 * table[0]])], axis=2)[:, 1:].tolist()
+
+    def at(self, output: float) -> list[float]:
+        """The input that holds it, kp, ti, td and the weight."""
+        output = max(output, self._outputs[0])
+        row = bisect_right(self._outputs, output) - 1
+        beyond = output - self._outputs[row]
+        return [value + slope * beyond for value, slope in self._lines[row]]
 
 
 class FeedForward:
     """Turns the set point into an actuator move, and into the reference for the feedback."""
 
     def __init__(self, controller: Controller, setpoint: float, actuator: float) -> None:
-        self._controller, self._table = controller, controller.schedule.table
+        self._controller, self._table = controller, _LookUp(controller.schedule)
         self._planned, self._waiting = setpoint, deque([setpoint] * controller.reference_delay)
         self._inverse, self.move = None, self._static(setpoint)
         if controller.inverse:
@@ -38,7 +56,7 @@ class FeedForward:
     def _static(self, setpoint: float) -> float:
         if self._controller.tuning.feed_forward != "static":
             return 0.0
-        return float(np.interp(setpoint, self._table[:, 0], self._table[:, 1]))
+        return self._table.at(setpoint)[0]
 
 
 class Law:
@@ -59,14 +77,13 @@ class Law:
     ) -> None:
         self._controller, self._ahead = controller, FeedForward(controller, setpoint, actuator)
         schedule = controller.fixed if fixed and controller.fixed else controller.schedule
-        self._columns = np.ascontiguousarray(schedule.table.T)
+        self._table, self._share = _LookUp(schedule), controller.tuning.set_point_share
         self._reference, self._measurement, self._rate = setpoint, measurement, 0.0
         kp = self._gains(setpoint, measurement)[0]
         self._integral = actuator - kp * (setpoint - measurement) - self._ahead.move
 
     def _gains(self, reference: float, measurement: float) -> list[float]:
-        level = measurement if self._controller.tuning.schedule_on == "measurement" else reference
-        return [float(np.interp(level, self._columns[0], each)) for each in self._columns[2:]]
+        return self._table.at(measurement + self._share * (reference - measurement))[1:]
 
     def step(self, setpoint: float, measurement: float) -> float:
         controller, h = self._controller, self._controller.sample_time

@@ -7,6 +7,7 @@ from engine.errors import Problem
 from engine.options import Options, option
 
 _LIMIT_HELP = "A number in the input's unit, or auto for the {} value in the training data."
+_SET_POINT_SHARES = {"midpoint": 0.5, "measurement": 0.0, "set point": 1.0}
 
 
 @dataclass(frozen=True)
@@ -45,10 +46,11 @@ class Tuning(Options):
     lowest: str = option("auto", "Actuator minimum", _LIMIT_HELP.format("lowest"))
     highest: str = option("auto", "Actuator maximum", _LIMIT_HELP.format("highest"))
     schedule_on: str = option(
-        "measurement",
+        "midpoint",
         "Schedule on",
-        "The signal by which gains are looked up.",
-        choices=("measurement", "set point"),
+        "The signal by which gains are looked up. Midway between the measurement and the set "
+        "point, they suit the stretch that the plant has yet to cover.",
+        choices=tuple(_SET_POINT_SHARES),
         advanced=True,
     )
     noise_gain: float = option(
@@ -68,6 +70,11 @@ class Tuning(Options):
         high=100,
         advanced=True,
     )
+
+    @property
+    def set_point_share(self) -> float:
+        """Gains are looked up this far from the measurement towards the set point."""
+        return _SET_POINT_SHARES[self.schedule_on]
 
     def limits(self, low: float, high: float) -> tuple[float, float]:
         """The actuator's limits, given the range of the training data."""

@@ -13,11 +13,12 @@ def describe(controller: Controller) -> list[str]:
     """The controller's form, in enough detail to enter it into a PLC."""
     tuning, (low, high) = controller.tuning, controller.limits
     derivative = " - Td dy/dt" if tuning.form == "pid" else ""
+    between = " of r and y" if tuning.schedule_on == "midpoint" else ""
     lines = [
         f"Standard (ISA) form: u = Kp (b r - y + integral(r - y) / Ti{derivative})"
         + (f", the derivative filtered by Td/{tuning.derivative_filter:g}." if derivative else "."),
         f"Sampled every {controller.sample_time:g} s. Gains are interpolated by the "
-        f"{tuning.schedule_on}. u is limited to {low:.4g} to {high:.4g}"
+        f"{tuning.schedule_on}{between}. u is limited to {low:.4g} to {high:.4g}"
         f" {controller.input.unit}".rstrip()
         + ", with anti-windup.",
     ]

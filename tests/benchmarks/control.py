@@ -1,11 +1,12 @@
 """Identified dynamics and scheduled control, against the true simulated plants.
 
-python -m tests.benchmarks.control [dynamics|loops]
+python -m tests.benchmarks.control [dynamics|loops|ceiling]
 """
 
 import sys
 from dataclasses import replace
 from functools import cache
+from itertools import groupby, pairwise
 
 import numpy as np
 from scipy.optimize import differential_evolution, minimize
@@ -28,6 +29,7 @@ from tests.engine.dynamics import truth
 from tests.engine.dynamics.models import signals_of
 
 SEEDS = (0, 1, 2)
+BOUNDS = [(0, 5), (0, 8), (0, 1), (0.3, 1)]  # log Ti, Td, b, and Kp as a share of the most allowed
 CONTROLLERS = (
     ("PI", Tuning(), (6,)),
     ("PID", Tuning(form="pid"), (3, 6, 12)),
@@ -95,11 +97,10 @@ def best_fixed_error(controller, scenario):
         start = truth.exchanger_at_rest(scenario.setpoints[0])
         return close_loop(fixed, *start, scenario).scores.error
 
-    bounds = [(0, 5), (0, 8), (0, 1), (0.3, 1)]
-    rough = differential_evolution(error, bounds, popsize=6, maxiter=12, polish=False, rng=0).x
+    rough = differential_evolution(error, BOUNDS, popsize=6, maxiter=12, polish=False, rng=0).x
     own = controller.fixed.points[0].gains
     return min(
-        minimize(error, start, method="Nelder-Mead", bounds=bounds, options={"maxfev": 200}).fun
+        minimize(error, start, method="Nelder-Mead", bounds=BOUNDS, options={"maxfev": 200}).fun
         for start in (rough, [np.log(own.ti), own.td, own.weight, 1])
     )
 
@@ -132,6 +133,59 @@ def loops():
                 )
 
 
+def best_schedule_error(controller, scenario):
+    """Search the table as well on the true plant, for this very scenario and at the same peak."""
+    peak, table = true_peak(controller)[0], controller.schedule.table
+    ratio, knots = controller.tuning.derivative_filter, np.linspace(*table[[0, -1], 0], 4)
+    rows = [Loops([truth.exchanger_transfer(truth.exchanger_flow(y))], ratio) for y in table[:, 0]]
+
+    def error(at):
+        settings = np.array([np.interp(table[:, 0], knots, own) for own in at.reshape(4, -1)])
+        points = []
+        for point, row, (log_ti, td, weight, share) in zip(
+            controller.schedule.points, rows, settings.T, strict=True
+        ):
+            shape = Gains(-1.0, np.exp(log_ti), td, weight)
+            kp = -share * row.largest_gain(shape, peak, np.inf, np.inf)
+            points.append(replace(point, gains=replace(shape, kp=kp)))
+        searched = replace(controller, schedule=replace(controller.schedule, points=tuple(points)))
+        start = truth.exchanger_at_rest(scenario.setpoints[0])
+        return close_loop(searched, *start, scenario).scores.error
+
+    own = np.log(table[:, 3]), table[:, 4], table[:, 5], np.ones(len(table))
+    start = np.concatenate([np.interp(knots, table[:, 0], column) for column in own])
+    bounds = np.repeat(BOUNDS, len(knots), axis=0)
+    options = {"maxiter": 60, "eps": 1e-3, "ftol": 0.01}
+    return minimize(error, start, method="SLSQP", bounds=bounds, options=options).fun
+
+
+def least_step_error(first, second, limits):
+    """Of any input within the limits, from rest at one set point to the next."""
+    held = truth.exchanger_flow(second)
+
+    def error(moves):
+        outputs = respond(truth.exchanger_at_rest(first)[0], np.append(moves, [held] * 40))
+        return np.hypot(outputs - second, 1e-3).sum()
+
+    return minimize(error, np.full(60, held), bounds=[limits] * 60, options={"maxiter": 200}).fun
+
+
+def ceiling():
+    """By how much the best fixed PID could be beaten at all, in the default test."""
+    print("| Seed | Best fixed | LocalID's cut | Best table's | With the best possible steps |")
+    for seed in SEEDS:
+        model, signals = identified(heat_exchanger_log, seed)
+        controller = tune(model, Pair.of(model), Tuning(form="pid"), signals)
+        trial = try_on(controller, truth.exchanger_at_rest, TrialOptions())
+        levels = [level for level, _ in groupby(trial.scenario.setpoints)]
+        steps = sum(least_step_error(*step, controller.limits) for step in pairwise(levels))
+        scores, best = trial.scheduled.scores, best_fixed_error(controller, trial.scenario)
+        table = best_schedule_error(controller, trial.scenario)
+        cuts = (f"{1 - own / best:.1%}" for own in (scores.error, table, steps + scores.load_error))
+        print(f"| {seed} | {best:.0f} |", " | ".join(cuts), "|", flush=True)
+
+
 if __name__ == "__main__":
-    for name in sys.argv[1:] or ["dynamics", "loops"]:
-        {"dynamics": dynamics, "loops": loops}[name]()
+    parts = {"dynamics": dynamics, "loops": loops, "ceiling": ceiling}
+    for name in sys.argv[1:] or parts:
+        parts[name]()

@@ -19,11 +19,12 @@ def controller_program(controller: Controller) -> Program:
     kept = ("accumulated", "demand", "rate", "ahead", "last_aim", "last_measured")
     program.state |= dict.fromkeys(kept, ())
     start_ahead, step_ahead = _feed_forward(program, controller)
-    level = "inputs[1]" if tuning.schedule_on == "measurement" else "aim"
+    find_level = f"level = inputs[1] + {tuning.set_point_share} * (aim - inputs[1])"
     law = block(
         step_ahead,
         '"Look the gains up."',
-        _look_up(controller, level, kp="KP", ti="TI", td="TD", weight="WEIGHT"),
+        find_level,
+        _look_up(controller, "level", kp="KP", ti="TI", td="TD", weight="WEIGHT"),
         f"""
         deviation = aim - inputs[1]
         asked = aim - last_aim
@@ -44,7 +45,8 @@ def controller_program(controller: Controller) -> Program:
         "init": block(
             "aim = inputs[0]",
             start_ahead,
-            _look_up(controller, level, kp="KP"),
+            find_level,
+            _look_up(controller, "level", kp="KP"),
             """
             accumulated = known[0] - kp * (aim - inputs[1]) - ahead
             demand = known[0]

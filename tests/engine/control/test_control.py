@@ -187,6 +187,36 @@ def test_taking_over_and_moving_along_the_schedule_make_no_bump():
     assert replay(controller, np.column_stack([sweep, sweep]), 0.5) == pytest.approx(0.5)
 
 
+@pytest.mark.parametrize(
+    ("on", "level"), [("measurement", 50), ("midpoint", 51), ("set point", 52)]
+)
+def test_gains_are_looked_up_where_asked(on, level):
+    controller = tuned(form="pi")
+    controller = replace(controller, tuning=replace(controller.tuning, schedule_on=on))
+    outputs, _, *columns = controller.schedule.table.T
+    kp, ti, _, weight = (np.interp(level, outputs, column) for column in columns)
+    assert Law(controller, 50, 50, 0.5).step(52, 50) == pytest.approx(
+        0.5 + 2 * kp * (weight + 1 / ti)
+    )
+
+
+def test_scheduling_on_the_midpoint_beats_the_measurement_in_error_and_overshoot():
+    midpoint, measurement = (
+        try_on(tuned(form="pid", **on), truth.exchanger_at_rest, TrialOptions(5)).scheduled.scores
+        for on in ({}, {"schedule_on": "measurement"})
+    )
+    assert midpoint.error < measurement.error
+    assert midpoint.overshoot < measurement.overshoot
+
+
+def test_a_dead_time_of_thousands_of_samples_gets_the_gains_of_a_coarser_grid():
+    fine, coarse = (
+        tuned_for(models.lag(math.exp(-h / 300), delay=3000 // h, sample_time=h)).schedule.points[0]
+        for h in (1, 50)
+    )
+    assert (fine.gains.kp, fine.gains.ti) == pytest.approx((coarse.gains.kp, coarse.gains.ti), 0.05)
+
+
 def test_a_long_saturation_does_not_wind_up():
     setpoints = np.repeat([60.0, 110.0, 60.0], [10, 500, 500])
     scenario = Scenario(10, 500, setpoints, 0 * setpoints)
