@@ -1,43 +1,26 @@
-"""Gathers a table's data rows into columns, and reads the cells that pandas could not."""
+"""Gathers a table's data rows into columns, and tells them from its rows of text."""
 
-import math
 import re
 from collections.abc import Iterable
 from contextlib import closing
-from dataclasses import dataclass, field
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from engine.arrays import Array, Mask
+from engine.arrays import Mask
 from engine.errors import Problem
 from projects.importers.blocks import Cells, parsed_blocks
 from projects.importers.cells import MISSING, Kind, kind_of, quantity_in, readings
-from projects.importers.columns import Column, Texts
+from projects.importers.columns import Column
+from projects.importers.gathered import Gathered, finished, numbers_in
 from projects.importers.headings import Headings
 from projects.importers.inquiry import Inquiry
 from projects.importers.layout import Layout
 from projects.importers.limits import check_shape
 from projects.importers.sections import Remark
-from projects.importers.settings import AUTO, Ambiguous
 from projects.importers.traces import unique_names
-from projects.importers.units import factor
 
 _BEGINS_AS_NUMBER = re.compile(r"[-+]?\.?\d++(?!\.[A-Za-z]{2})")  # 1.Variable does not
-
-
-@dataclass
-class _Gathered:
-    """One column, as far as it has been read."""
-
-    name: str
-    unit: str
-    kind: Kind
-    pieces: list[Any] = field(default_factory=list)
-    decimal: str = ""  # as the column's own cells have shown it
-    unreadable: int = 0
-    example: str = ""
 
 
 def read_body(
@@ -45,7 +28,7 @@ def read_body(
 ) -> tuple[list[Column], list[Remark]]:
     names = unique_names(name or f"col{place}" for place, name in enumerate(headings.names, 1))
     gathered = {
-        place: _Gathered(name, headings.units[place], _column_kind(place, layout))
+        place: Gathered(name, headings.units[place], _column_kind(place, layout))
         for place, name in enumerate(names)
         if place not in headings.margin
     }
@@ -67,7 +50,7 @@ def read_body(
             for place, column in gathered.items():
                 piece = cells[place][selection]
                 if column.kind is Kind.NUMBER and piece.dtype == object:
-                    piece = _numbers(piece, column, layout, inquiry)
+                    piece = numbers_in(piece, column, layout, inquiry)
                 column.pieces.append(piece)
     if crowded_rows > max(1, rows / 20):
         raise Problem(f"{crowded_rows} rows have more numbers than the table has columns.")
@@ -82,7 +65,7 @@ def read_body(
         inquiry.tick()
         column.pieces = [np.concatenate(column.pieces, out=numbers)]
     named = [bool(name) for name in headings.names]
-    return [_finished(c, named[place], inquiry) for place, c in gathered.items()], remarks
+    return [finished(c, named[place], inquiry) for place, c in gathered.items()], remarks
 
 
 def _column_kind(place: int, layout: Layout) -> Kind:
@@ -106,7 +89,7 @@ def _crowded_rows(cells: Cells, width: int) -> Mask:
 
 
 def _data_rows(
-    cells: Cells, layout: Layout, gathered: dict[int, _Gathered]
+    cells: Cells, layout: Layout, gathered: dict[int, Gathered]
 ) -> tuple[Mask, list[int]]:
     """Which rows are data, and which are text."""
     first, witness = layout.value_columns[0], layout.typical.index(Kind.NUMBER)
@@ -148,68 +131,3 @@ def _remarks(cells: Cells, rows: list[int], kept: Mask, above: int) -> list[Rema
         (place, ["" if pd.isna(column[row]) else str(column[row]).strip() for column in cells])
         for place, row in zip(places, rows, strict=True)
     ]
-
-
-def _numbers(cells: Texts, column: _Gathered, layout: Layout, inquiry: Inquiry) -> Array:
-    """Read cells among which pandas met something other than plain numbers."""
-    codes, distinct = pd.factorize(cells)
-    found = []
-    for count, cell in enumerate(distinct):
-        if count % 5000 == 0:
-            inquiry.tick()
-        found.append(_readings_in(column.unit, str(cell)))
-    votes = [mark for options in found if len(options) == 1 for mark in options]
-    if votes and not column.decimal:
-        column.decimal = max(".,", key=votes.count)
-    numbers = np.full(len(distinct) + 1, math.nan)  # Empty cells have the code -1.
-    unreadable = np.zeros(len(numbers), bool)
-    for index, (cell, options) in enumerate(zip(map(str, distinct), found, strict=True)):
-        if len(set(options.values())) == 1:
-            numbers[index] = next(iter(options.values()))
-        elif options:
-            numbers[index] = options[column.decimal or _mark_for(cell, column, layout, inquiry)]
-        elif cell.strip() and cell.strip() not in MISSING:
-            unreadable[index] = True
-            column.example = column.example or cell
-    column.unreadable += int(unreadable[codes].sum())
-    result: Array = numbers[codes]
-    return result
-
-
-def _readings_in(unit: str, cell: str) -> dict[str, float]:
-    """Like `readings`, where a cell may carry its column's unit or a multiple of it."""
-    if plain := readings(cell):
-        return plain
-    number, own = quantity_in(cell) or ("", "")
-    scale = factor(own, unit) if unit or " " not in cell.strip() else None  # 5m, but not 5 m
-    return {mark: value * scale for mark, value in readings(number).items()} if scale else {}
-
-
-def _mark_for(cell: str, column: _Gathered, layout: Layout, inquiry: Inquiry) -> str:
-    """The decimal mark for a cell like 1,234 in a column that does not settle it."""
-    usual = layout.decimal or ("," if layout.separator == ";" and "," in cell else ".")
-    if usual in cell or inquiry.settings.decimal != AUTO:
-        return usual
-    raise Ambiguous(
-        f"'{cell}' in column '{column.name}' may have a decimal mark or a thousands separator.",
-        "decimal",
-        "comma",
-        "point",
-    )
-
-
-def _finished(column: _Gathered, named: bool, inquiry: Inquiry) -> Column:
-    inquiry.tick()
-    unit, pieces, column.pieces = column.unit, column.pieces, []
-    if column.kind is not Kind.NUMBER:
-        texts = np.concatenate(pieces)
-        return Column(column.name, unit, None, texts, column.kind is Kind.STAMP, named=named)
-    (numbers,) = pieces
-    if column.unreadable and np.isnan(numbers).all():
-        return Column(column.name, unit, texts=np.full(len(numbers), math.nan, object), named=named)
-    if column.unreadable:
-        inquiry.note(
-            f"Cells of '{column.name}' that are not numbers count as missing: {column.unreadable}, "
-            f"starting with '{column.example[:60]}'."
-        )
-    return Column(column.name, unit, numbers, named=named)

@@ -22,13 +22,14 @@ _YEAR_AND_MONTH = re.compile(r"(year|yyyy|jahr) (month|mm|monat)")
 _SMALLER = {"d": ("h",), "h": ("min",), "min": ("s",), "s": ("ms", "us", "ns")}
 
 
+@np.errstate(invalid="ignore", over="ignore")  # for infinite cells
 def with_calendars_read(columns: list[Column], inquiry: Inquiry) -> list[Column]:
     """The columns, in which numbers such as 20240131, or Hour beside Minute, have become times."""
     if inquiry.settings.time_column == NONE:
         return columns
     read = list(columns)
     for place, column in enumerate(columns):
-        if read[place] is not column or column.numbers is None or column.unit:
+        if column.numbers is None or column.unit:
             continue
         parts = _parts(columns[place:])
         if parts and is_named_time(whole := _as_time(Column("Time"), _sum_of(parts))):
@@ -79,15 +80,10 @@ def _unit_named(column: Column) -> str:
 
 
 def _sum_of(parts: list[Column]) -> Array:
-    if _unit_named(parts[0]):
-        first, scale, rest = parts[0].cells, SECONDS_PER[_unit_named(parts[0])], parts[1:]
-    else:
-        first, scale, rest = (
-            days_since_1970(parts[0].cells, parts[1].cells, parts[2].cells),
-            DAY,
-            parts[3:],
-        )
-    seconds: Array = (first - np.nanmin(first, initial=np.inf)) * scale
+    first, unit, rest = parts[0].cells, _unit_named(parts[0]), parts[1:]
+    if not unit:  # year, month and day
+        first, unit, rest = days_since_1970(first, parts[1].cells, parts[2].cells), "d", parts[3:]
+    seconds: Array = (first - np.nanmin(first, initial=np.inf)) * SECONDS_PER[unit]
     for part in rest:
         seconds += part.cells * SECONDS_PER[_unit_named(part)]
     return seconds
@@ -126,8 +122,7 @@ def _packed_clock(date: Column, following: list[Column]) -> Column | None:
 
 def _digit_groups(numbers: Array) -> tuple[Array, Array, Array]:
     """20240131 gives 2024, 1 and 31."""
-    with np.errstate(invalid="ignore"):
-        return numbers // 10_000, numbers // 100 % 100, numbers % 100
+    return numbers // 10_000, numbers // 100 % 100, numbers % 100
 
 
 def _seconds(hour: Array, minute: Array, second: Array) -> Array:

@@ -3,7 +3,7 @@
 import math
 import re
 import unicodedata
-from enum import Enum
+from enum import IntEnum, auto
 
 from projects.importers.stamp_forms import stamp_in
 
@@ -28,11 +28,11 @@ _UNMISTAKABLE = re.compile(r"[+-]?\d+(?:[.,](?!\d{3}(?!\d))\d*)?(?:e[+-]?\d+)?",
 _QUANTITY = re.compile(r"(.*\d) ?((?:[^\W\d_]|[°%*])[^\d\s,;:=]{0,11}[23]?(?:/\w+| [AD]C)?)")
 
 
-class Kind(Enum):
-    EMPTY = "empty"
-    NUMBER = "number"
-    STAMP = "stamp"
-    TEXT = "text"
+class Kind(IntEnum):  # Rows of plain enumerations are slow to hash.
+    EMPTY = auto()
+    NUMBER = auto()
+    STAMP = auto()
+    TEXT = auto()
 
 
 def kind_of(cell: str) -> Kind:

@@ -77,7 +77,7 @@ def find_frame(lines: list[str]) -> Frame | None:
             # Only labels can show that a comma between digits is a decimal mark.
             if marks == "." and (frame.labels[0] or not any(frame.labels)):
                 framed = [line for line, own in zip(last, frames, strict=True) if own == frame]
-                return None if _is_table(framed) else frame
+                return None if _is_table(framed[-5:]) else frame
     return None
 
 

@@ -51,8 +51,9 @@ def split_rows(lines: list[str], separator: str) -> list[Row]:
 
 def with_quantities(rows: list[Row]) -> tuple[list[Row], dict[int, str]]:
     """The rows with cells like 1.5 V as numbers where they fill a column, and those units."""
-    width = max((len(row.kinds) for row in rows[-JUDGED_LINES:]), default=0)
-    units = {c: unit for c in range(width) if (unit := _unit_of_column(rows, c)) is not None}
+    patterns = {row.kinds for row in rows[-JUDGED_LINES:]}
+    texts = {c for kinds in patterns for c, kind in enumerate(kinds) if kind is Kind.TEXT}
+    units = {c: unit for c in texts if (unit := _unit_of_column(rows, c)) is not None}
 
     def kinds(row: Row) -> Pattern:
         return tuple(

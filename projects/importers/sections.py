@@ -6,7 +6,6 @@ from collections.abc import Sequence
 import numpy as np
 
 from engine.data.signals import Channel
-from projects.importers.headings import Headings
 from projects.importers.inquiry import Inquiry
 from projects.importers.traces import Trace
 from projects.importers.vocabulary import NAME_KEY, split_unit, words
@@ -17,18 +16,22 @@ Remark = tuple[int, list[str]]  # the number of data rows above a row of text, a
 def by_section(
     traces: list[Trace],
     columns: Sequence[str],
-    headings: Headings,
+    names: Sequence[str],
     remarks: Sequence[Remark],
     inquiry: Inquiry,
 ) -> list[Trace]:
-    """Gives each stretch of a column to the channel that the text above it names."""
-    if not remarks or any(trace.channel.name not in columns for trace in traces):
+    """Gives each stretch of a column to the channel that the text above it names.
+
+    `names` are the header's. `remarks` begin with the rows above the table.
+    """
+    if not any(row for row, _ in remarks) or any(
+        trace.channel.name not in columns for trace in traces
+    ):
         return traces
-    if any(headings.names):
-        sections = _under_headers(traces, columns, headings.names, remarks)
+    if any(names):
+        sections = _under_headers(traces, columns, names, [r for r in remarks if r[0]])
     else:
-        stated = [(0, list(fact)) for fact in headings.facts]
-        sections = _under_keys([*stated, *remarks]) if len(traces) == 1 else {}
+        sections = _under_keys(remarks) if len(traces) == 1 else {}
     if len({tuple(channels) for channels in sections.values()}) < 2:
         return traces
     inquiry.note(f"The file holds {len(sections)} tables, one below another.")

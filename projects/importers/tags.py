@@ -66,7 +66,9 @@ def _interleaves(column: Column, columns: list[Column]) -> bool:
 
 def _tags_of_lone_value(texts: list[Column], columns: list[Column]) -> list[Column]:
     """Beside a single column of values, a tag shows by its name or by taking turns."""
-    times = [c for c in columns if c.holds_stamps or (texts and is_named_time(c, tagged=True))]
+    if not texts:
+        return []
+    times = [c for c in columns if c.holds_stamps or is_named_time(c, c is columns[0], True)]
     values = [c.numbers for c in columns if c.numbers is not None and c not in times]
     if len(values) != 1:
         return []

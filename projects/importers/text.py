@@ -90,7 +90,8 @@ def read_stream(
 
     columns, remarks = read_body(blocks(), layout, headings, inquiry)
     traces = traces_of(upright(columns, inquiry), headings.facts, inquiry)
-    return by_section(traces, [column.name for column in columns], headings, remarks, inquiry)
+    remarks = [(0, row.cells) for row in layout.preamble] + remarks
+    return by_section(traces, [c.name for c in columns], headings.names, remarks, inquiry)
 
 
 def _head(stream: TextIO, skipped: int) -> list[str]:

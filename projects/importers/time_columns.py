@@ -76,10 +76,17 @@ def guess_time_column(columns: list[Column], tagged: bool) -> Column | None:
         return counted[0]
     if varying := with_clock or [c for c in stamped if tagged or not is_coarse(c)]:
         return varying[0]
+    if len(filled) < 2:
+        return None
     header = any(column.named for column in columns)
-    for column in [filled[0], filled[-1]] if len(filled) > 1 else []:
-        unnamed = not column.named and not is_counter(column, header)
-        if unnamed and column.numbers is not None and is_even(column.numbers):
+    for column in (filled[0], filled[-1]):
+        if column.named or column.numbers is None or is_counter(column, header):
+            continue
+        # The last column is more often an output, and an integrator's rises evenly too.
+        steps = first_steps(column.numbers)
+        if is_even(column.numbers) and (
+            column is filled[0] or np.allclose(steps, steps[0], atol=0)
+        ):
             return column
     return None
 

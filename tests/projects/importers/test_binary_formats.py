@@ -1,3 +1,4 @@
+import zipfile
 from datetime import datetime, timedelta
 
 import matio
@@ -62,6 +63,41 @@ def test_workbook_with_a_cover_a_title_and_dates(tmp_path):
 def test_matlab_variables(tmp_path, variables, names, sample_time):
     savemat(tmp_path / "log.mat", variables, do_compression=True)
     check(read_log(tmp_path / "log.mat"), names, sample_time)
+
+
+def test_matlab_version_4(tmp_path):
+    savemat(tmp_path / "log.mat", {"t": TIME, "u": U, "y": Y, "z": 1j * U}, format="4")
+    check(log := read_log(tmp_path / "log.mat"), ["u", "y"])
+    assert "Left out for holding complex numbers: 'z'." in log.notes
+
+
+def test_open_document_spreadsheet(tmp_path):
+    cells = [[f'office:value-type="string" office:string-value="{name}"' for name in "tuy"]]
+    for row in np.c_[TIME, U, Y].tolist():
+        cells.append([f'office:value-type="float" office:value="{number}"' for number in row])
+    rows = ("".join(f"<table:table-cell {own}/>" for own in row) for row in cells)
+    table = "".join(f"<table:table-row>{row}</table:table-row>" for row in rows)
+    with zipfile.ZipFile(tmp_path / "log.ods", "w") as archive:
+        archive.writestr("mimetype", "application/vnd.oasis.opendocument.spreadsheet")
+        archive.writestr("META-INF/manifest.xml", "<manifest:manifest/>")
+        archive.writestr("content.xml", f'<table:table table:name="Run">{table}</table:table>')
+    check(read_log(tmp_path / "log.ods"), ["u", "y"])
+
+
+def test_the_content_counts_and_not_the_ending(tmp_path):
+    table = pd.DataFrame({"t": TIME, "u": U, "y": Y})
+    table.to_csv(tmp_path / "text.xls", sep="\t", index=False, encoding="utf-16")
+    table.to_csv(tmp_path / "text.mat", sep=" ", index=False)
+    table.to_excel(tmp_path / "book.xlsx", index=False)
+    (tmp_path / "book.xlsx").rename(tmp_path / "book.xls")
+    for path in tmp_path.iterdir():
+        check(read_log(path), ["u", "y"])
+
+
+def test_octave_text_names_the_remedy(tmp_path):
+    (tmp_path / "log.mat").write_text("# Created by Octave 9\n# name: u\n1\n2\n")
+    with pytest.raises(Problem, match="-v7"):
+        read_log(tmp_path / "log.mat")
 
 
 def test_matlab_table_in_a_version_73_file(tmp_path):

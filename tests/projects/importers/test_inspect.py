@@ -34,7 +34,7 @@ def test_table(run):
 
 @pytest.mark.parametrize("pair", ["decimal", "colour=red", "decimal=dot", "time_column=absent"])
 def test_a_wrong_setting_is_a_problem(run, pair):
-    with pytest.raises(Problem, match=pair.partition("=")[2].replace("red", "colour") or "KEY"):
+    with pytest.raises(Problem, match=pair.partition("=")[2].replace("red", "colour") or "=VALUE"):
         run("--read", pair)
 
 

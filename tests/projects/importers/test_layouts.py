@@ -74,6 +74,34 @@ LAYOUTS = {
         for part in (SAMPLES[:2], SAMPLES[2:])
     ),
     "tags": "Tag,Time,Value,Quality\n" + rows("u,{t},{u},192") + rows("y,{t},{y},192"),
+    "tags that take turns": "ts,what,level\n" + rows("{t},u,{u}\n{t}01,y,{y}"),
+    "stacked tags": "entity_id,state,changed\n"
+    + rows("u,{u},10:00:0{t}")
+    + rows("y,{y},10:00:0{t}"),
+    "tags of a query": "_start,_time,_value,_field\n"
+    + rows("09:00:00,10:00:0{t},{u},u\n09:00:00,10:00:0{t},{y},y"),
+    "a rule below the header": "t,u,y\n------,------,------\n" + PLAIN,
+    "units that are dashes": "t,u,y\n-,-,-\n" + PLAIN,
+    "properties below the header": "t,u,y\ndt =5,dt =6,dt =7\n" + PLAIN,
+    "notes beside the table": "t,u,y\n" + PLAIN.replace("\n", ",,Gain,2.5\n", 1),
+    "row numbers without a name": '"t" "u" "y"\n'
+    + "".join(f'"{k}" {t} {u} {y}\n' for k, (t, u, y) in enumerate(SAMPLES, 1)),
+    "a unit for a name": "[ms],u,y\n" + rows("{ms},{u},{y}"),
+    "spaced signs": "t,u,y\n" + rows("{t},{u},+ {y}"),
+    "guarded from Excel": "t,u,y\n" + rows('{t},\'{u},="{y}"'),
+    "zones after spaces": "time,u,y\n" + rows("2024-03-01 10:00:0{t} +0100 CET,{u},{y}"),
+    "labels": rows("t:{t},u:{u},y:{y}"),
+    "labels and decimal commas": rows("t = {t} | u = {u} | y = {y}").replace(".", ","),
+    "json lines": rows('{{"t": {t}, "u": {u}, "y": {y}}}'),
+    "stamped labels": "Booting v2\n" + rows("10:00:0{t} -> u: {u} y: {y}"),
+    "stamped lines": "[09:59:59.0] u,y\n" + rows("[10:00:0{t}] {u},{y}"),
+    "brackets": "t, u, y\n" + rows("({t}, {u}, {y});"),
+    "quoted lines": '"t,u,y"\n' + rows('"{t},{u},{y}"'),
+    "a table for each channel": "time,u\n" + rows("{t},{u}") + "\ntime,y\n" + rows("{t},{y}"),
+    "columns that change places": "t,u,y\n"
+    + rows("{t},{u},{y}", SAMPLES[:2])
+    + "t,y,u\n"
+    + rows("{t},{y},{u}", SAMPLES[2:]),
     "unlabelled tags": "when,what,level\n" + rows("10:00:0{t},u,{u}\n10:00:0{t},y,{y}"),
 }
 

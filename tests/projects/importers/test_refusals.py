@@ -29,6 +29,12 @@ def test_a_preview_shows_the_text_even_if_it_cannot_be_read():
     assert "no rows of numbers" in str(preview.problem)
 
 
+@pytest.mark.parametrize("content", ["Date,u,on\n", "Tag,Time\nu,10:00:00\ny,10:00:01\n"])
+def test_names_and_stamps_alone_are_no_log(content):
+    with pytest.raises(Problem, match="no rows of numbers"):
+        read_text(content, "log")
+
+
 def test_files_that_unpack_out_of_all_proportion(tmp_path, monkeypatch):
     monkeypatch.setattr(limits, "_HARMLESS_BYTES", 1000)
     content = b"1.5,2.5\n" * 500_000

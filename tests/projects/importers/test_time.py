@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from projects.importers import Ambiguous, ImportSettings, read_text
+from projects.importers import Ambiguous, ImportSettings, preview_log, read_text
 
 NAN = np.nan
 
@@ -25,6 +25,20 @@ def read(times, name="Time", **settings):
         (["23:59:59.5", "00:00:00", "00:00:00.5"], [0, 0.5, 1]),
         (["01.02.2024 10.00.59", "01.02.2024 10.01.00"], [0, 1]),
         (["20240131235959", "20240201000001"], [0, 2]),
+        (["202401312350", "202402010000"], [0, 600]),
+        (["20240131_235959", "20240201T000001"], [0, 2]),
+        (["2024-01-31_23-59-59", "2024-02-01_00-00-01"], [0, 2]),
+        (["23:59:59 31/01/2024", "00:00:01 01/02/2024"], [0, 2]),
+        (["Thu Feb 29 23:59:59 2024", "Fri Mar  1 00:00:01 2024"], [0, 2]),
+        (["Do 31. Okt 2024 23:59", "Fr 1. Nov 2024 00:00"], [0, 60]),
+        (["29-févr.-24 23:59", "01-mars-24 00:00"], [0, 60]),
+        (["30 juin 2024 23h59", "1 juillet 2024 00h00"], [0, 60]),
+        (["31/01/2024 11:59:59 a. m.", "31/01/2024 1:00:00 p. m."], [0, 3601]),
+        (["2024年1月31日 23:59:59", "2024年2月1日 00:00:01"], [0, 2]),
+        (["DT#2024-01-31-23:59:59", "DT#2024-02-01-00:00:01"], [0, 2]),
+        (["0 days 23:00:00", "2 days 01:00:00"], [0, 93600]),
+        (["23:00:00", "1.01:00:00"], [0, 7200]),
+        (["-00:00:01", "00:00:00", "00:00:01"], [0, 1, 2]),
         (["23:00:00", "25:00:00"], [0, 7200]),
         (["59:59.0", "59:59.5", "00:00.0"], [0, 0.5, 1]),
     ],
@@ -82,3 +96,43 @@ def test_jitter_within_a_scan_shares_a_row():
     lines = [f"{10 * k + delay},{tag},{k}" for k in range(5) for tag, delay in (("a", 0), ("b", 1))]
     log = read_text("\n".join(["time,tag,value", *lines]), "log")
     assert (log.values.tolist(), log.sample_time) == ([[k, k] for k in range(5)], 10)
+
+
+@pytest.mark.parametrize(
+    ("header", "times", "step"),
+    [
+        ("Year,Month,Day,Hour,Minute", "2024,2,29,23,59 2024,3,1,0,0 2024,3,1,0,1", 60),
+        ("Hours,Minutes,Seconds", "9,59,59 10,0,0 10,0,1", 1),
+        ("sec,nanosec", "1700000000,0 1700000000,500000000 1700000001,0", 0.5),
+        ("Date,Time", "20240229,235959 20240301,000000 20240301,000001", 1),
+        ("Date,Time", "20240229,12:00:00 20240302,12:00:00 20240304,12:00:00", 172800),
+        ("Date,Time", "45351,06:00:00 45352,00:00:00 45352,18:00:00", 64800),
+        ("Date", "20240228 20240229 20240301", 86400),
+        ("Time [mm:ss]", "00:55 01:00 01:05", 5),
+        ("Time", "00:55 01:00 01:05", 300),
+        ("timems", "0 10 20", 0.01),
+    ],
+)
+def test_times_in_digits_and_in_several_columns(header, times, step):
+    content = "\n".join([f"{header},u", *(f"{time},7" for time in times.split())])
+    preview = preview_log(content)
+    for log in (preview.log, read_text(content, "log", preview.guessed)):
+        assert [channel.name for channel in log.channels] == ["u"]
+        np.testing.assert_allclose(log.time, [0, step, 2 * step])
+
+
+@pytest.mark.parametrize("ticks", [[0, 500, 1000, 1500], [3, 23, 44, 64, 84]])
+def test_ticks_without_a_unit_are_not_taken_for_seconds(ticks):
+    with pytest.raises(Ambiguous, match="time_unit=ms"):
+        read(ticks)
+    np.testing.assert_allclose(read(ticks, time_unit="ms").time, np.array(ticks) / 1000)
+
+
+def test_round_steps_without_a_unit_are_seconds():
+    assert read([0, 10, 20, 30]).sample_time == 10
+    assert read([0, 300, 600, 900]).sample_time == 300
+
+
+def test_an_unnamed_last_column_is_the_time_only_if_it_is_exactly_even():
+    assert read_text("5,0.5\n3,1.0\n4,1.5\n1,2.0\n", "log").sample_time == 0.5
+    assert read_text("5,0.5\n3,1.01\n4,1.5\n1,2.02\n", "log").time is None
