@@ -1,22 +1,30 @@
 """Writing a file so that it is either wholly new or wholly as it was."""
 
+import glob
 import os
 import secrets
 import shutil
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from engine.errors import Problem
 
+# A live writer touches its draft all the time. A day also covers a file server's wrong time zone,
+# and needs no locks, which some network drives refuse.
+_ABANDONED_AFTER_SECONDS = 86_400
+
 
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
     """Yield a sibling file to write, which takes the place of `path` if the block succeeds."""
     target = path.resolve()  # through a link, to the file itself
-    draft = target.with_name(f".{target.name[:100]}.{secrets.token_hex(4)}.tmp")
+    prefix = f".{target.name[:100]}."
+    draft = target.with_name(f"{prefix}{secrets.token_hex(4)}.tmp")
     try:
         require_writable(path)
+        _clear_abandoned(target.parent, prefix)
         yield draft
         with draft.open("r+b") as written:
             os.fsync(written.fileno())
@@ -29,6 +37,14 @@ def replacing(path: Path) -> Iterator[Path]:
     finally:
         with suppress(OSError):
             draft.unlink()
+
+
+def _clear_abandoned(folder: Path, prefix: str) -> None:
+    """Delete the drafts that killed writers have left."""
+    for draft in folder.glob(f"{glob.escape(prefix)}{'[0-9a-f]' * 8}.tmp"):
+        with suppress(OSError):
+            if time.time() - draft.stat().st_mtime > _ABANDONED_AFTER_SECONDS:
+                draft.unlink()
 
 
 def require_writable(path: Path) -> None:

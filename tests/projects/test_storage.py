@@ -141,6 +141,17 @@ def test_a_model_whose_parts_do_not_fit_together_is_refused(project, tmp_path):
         load_project(tmp_path / "p.h5")
 
 
+def test_a_save_clears_only_its_own_abandoned_drafts(tmp_path):
+    names = [".a[1].h5.0123abcd.tmp", ".a[1].h5.4567abcd.tmp", ".b.h5.0123abcd.tmp", ".a[1].h5.tmp"]
+    abandoned, live, *foreign = (tmp_path / name for name in names)
+    live.touch()
+    for old in (abandoned, *foreign):
+        old.touch()
+        os.utime(old, (1e9, 1e9))
+    save_project(Project(), tmp_path / "a[1].h5")
+    assert set(tmp_path.iterdir()) == {tmp_path / "a[1].h5", live, *foreign}
+
+
 def test_another_writers_work_is_never_overwritten(path):
     _, stamp = load_project(path)
     update_project(path, lambda project: project.added(project.datasets[0]))
