@@ -8,7 +8,7 @@ def main() -> None:
     # LocalID spreads whole fits over the cores. BLAS threads on top would only compete with them.
     for variable in ("OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"):
         os.environ.setdefault(variable, "1")
-    from projects.commands import names_a_command, run_command
+    from projects.commands import COMMANDS, names_a_command, run_command
 
     arguments = sys.argv[1:]
     if names_a_command(arguments):
@@ -17,8 +17,8 @@ def main() -> None:
         os.environ.get(variable) for variable in ("DISPLAY", "WAYLAND_DISPLAY", "QT_QPA_PLATFORM")
     ):
         sys.exit(
-            "There is no display to open the workbench on. The commands inspect, fit, simulate, "
-            "list, study, export and report need none: see 'localid --help'."
+            f"There is no display to open the workbench on. The commands {', '.join(COMMANDS)} "
+            "need none: see 'localid --help'."
         )
     else:
         from gui.application import run_window

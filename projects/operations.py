@@ -43,10 +43,8 @@ def train_model(dataset: DataSet, recipe: Recipe, report: Report = silent) -> Sa
 
 def refine_model(saved: SavedModel, refinement: Refinement, report: Report = silent) -> SavedModel:
     """A new model; the original stays as it is."""
-    signals, started = (
-        saved.pipeline.signals(saved.dataset, part(report, 0, 0)),
-        time.perf_counter(),
-    )
+    signals = saved.pipeline.signals(saved.dataset, part(report, 0, 0))
+    started = time.perf_counter()
     options = RefineOptions.parse(refinement.options)
     scheduling = parse_terms(signals.channels, refinement.scheduling)
     model = refine(saved.model, signals, options, part(report, 0, 0.95), scheduling)

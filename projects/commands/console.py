@@ -17,9 +17,9 @@ def note(text: str) -> None:
     click.echo(text, err=True)
 
 
-def print_table(table: Table) -> None:
+def print_table(table: Table, digits: int = 4) -> None:
     lines = [[name.replace("\n", " ") for name in table.header]]
-    lines += [[cell_text(cell) for cell in row] for row in table.rows]
+    lines += [[cell_text(cell, digits) for cell in row] for row in table.rows]
     widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
     sides = ["<" if isinstance(cell, str) else ">" for cell in (*table.rows, table.header)[0]]
     click.echo(table.title)

@@ -10,7 +10,9 @@ from engine.data.dataset import DataSet
 from engine.errors import Problem
 from engine.recipe import Recipe
 from projects.commands.console import note, print_table, progress
-from projects.commands.shared_options import FILE, dataset_options, recipe_options
+from projects.commands.dataset_options import dataset_options
+from projects.commands.recipe_options import recipe_options
+from projects.commands.shared_options import FILE
 from projects.document import SavedModel
 from projects.files import require_writable
 from projects.operations import train_model

@@ -10,8 +10,7 @@ from engine.validation.replay import FREE_RUN
 from engine.validation.response import score_targets
 from engine.validation.scores import horizon_label
 from projects.commands.console import note, progress
-from projects.commands.inspect import import_options
-from projects.commands.shared_options import FILE, NAME
+from projects.commands.shared_options import FILE, NAME, import_options
 from projects.document import SavedModel
 from projects.exporters.spreadsheet import write_columns
 from projects.files import require_distinct

@@ -13,8 +13,10 @@ from engine.studies import plans
 from engine.studies.papers import Experiment, exchanger_tables, modular_examples
 from engine.studies.summary import study_table, study_verdict
 from projects.commands.console import print_table, progress
+from projects.commands.dataset_options import dataset_options
 from projects.commands.fit import require_room
-from projects.commands.shared_options import FILE, SEED, Command, dataset_options, recipe_options
+from projects.commands.recipe_options import recipe_options
+from projects.commands.shared_options import FILE, SEED, Command, with_all
 from projects.document import Project
 from projects.examples import paper_record
 from projects.operations import run_studies
@@ -39,7 +41,7 @@ def _running(repeats: int) -> Callable[[Command], Command]:
             "--threads", type=click.IntRange(0, 1024), default=0, help="Default: all cores."
         ),
     )
-    return lambda command: reduce(lambda inner, add: add(inner), options, command)
+    return lambda command: with_all(command, *options)
 
 
 @click.group()

@@ -49,10 +49,8 @@ def tune(
     tuning, project = Tuning.parse(key_values(settings)), load_project(path)[0]
     require_writable(path)
     saved = project.get(SavedModel, name)
-    model, inverse = (
-        saved.model,
-        project.get(SavedModel, inverse_model).model if inverse_model else None,
-    )
+    model = saved.model
+    inverse = project.get(SavedModel, inverse_model).model if inverse_model else None
     pair = Pair.of(model, _column(model, driver, "input"), _column(model, target, "output"))
     levels = {_column(model, channel, "input"): level for channel, level in hold}
     pair = replace(pair, held=tuple(levels.get(at, own) for at, own in enumerate(pair.held)))

@@ -1,0 +1,67 @@
+"""The options that describe a recipe, which `fit` and `study` share."""
+
+import functools
+from collections.abc import Callable
+from typing import Any
+
+import click
+
+from engine.data.structure import parse_lags
+from engine.recipe import Recipe
+from engine.training import AUTO, METHOD_KEYS, method_options
+from projects.commands.shared_options import (
+    SCHEDULE,
+    SEED,
+    SET,
+    Command,
+    key_values,
+    with_all,
+)
+
+
+def recipe_options(default_method: str = AUTO) -> Callable[[Command], Command]:
+    """Hands the command a `recipe`."""
+
+    def decorate(command: Command) -> Command:
+        @functools.wraps(command)
+        def with_recipe(**given: Any) -> None:
+            method, settings = given.pop("model"), key_values(given.pop("settings"))
+            lags = [given.pop("input_lags"), given.pop("output_lags")]
+            input_lags, output_lags = (None if text is None else parse_lags(text) for text in lags)
+            recipe = Recipe(
+                method,
+                method_options(method).parse(settings).changes(),
+                input_lags,
+                output_lags,
+                given.pop("dead_time") or None,
+                given.pop("inverse"),
+                given.pop("schedule"),
+                given.pop("seed"),
+            )
+            command(recipe=recipe, **given)
+
+        return with_all(
+            with_recipe,
+            click.option(
+                "--model",
+                type=click.Choice(METHOD_KEYS, case_sensitive=False),
+                default=default_method,
+                show_default=True,
+                help="The method.",
+            ),
+            SET,
+            SEED,
+            click.option("--input-lags", metavar="A-B", help="Lags of the plant's inputs."),
+            click.option("--output-lags", metavar="A-B", help="Lags of the plant's outputs."),
+            click.option(
+                "--dead-time",
+                type=click.IntRange(0),
+                multiple=True,
+                metavar="SAMPLES",
+                help="For all inputs, or repeated for each.",
+            ),
+            click.option("--inverse", is_flag=True, help="Estimate the input from the output."),
+            SCHEDULE,
+        )
+
+    return decorate
