@@ -110,6 +110,7 @@ def _run(experiment: Experiment, path: Path | None, threads: int) -> None:
         studies = run_studies(experiment, report, threads)
     for saved in studies:
         print_table(study_table(saved.study))
-        click.echo(study_verdict(saved.study))
+        if verdict := study_verdict(saved.study):
+            click.echo(verdict)
     if path:
         update_project(path, lambda project: reduce(Project.added_with_data, studies, project))

@@ -75,7 +75,7 @@ def _parts(columns: list[Column]) -> list[Column]:
 
 def _unit_named(column: Column) -> str:
     """One letter, such as h or s, is more often a channel."""
-    name = words(column.name).rpartition(" ")[2]
+    name = re.sub("^.*(time|stamp) ", "", words(column.name))
     return time_unit(name) if len(name) > 1 and column.numbers is not None else ""
 
 

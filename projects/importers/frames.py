@@ -9,8 +9,9 @@ from collections import Counter
 from dataclasses import dataclass
 from functools import cached_property
 
+from projects.importers.cells import Kind
 from projects.importers.inquiry import Inquiry
-from projects.importers.rows import digits_in_values, last_lines, split_each
+from projects.importers.rows import JUDGED_LINES, digits_in_values, last_lines, split_each
 from projects.importers.settings import SEPARATORS
 from projects.importers.units import is_unit
 
@@ -77,7 +78,7 @@ def find_frame(lines: list[str]) -> Frame | None:
             # Only labels can show that a comma between digits is a decimal mark.
             if marks == "." and (frame.labels[0] or not any(frame.labels)):
                 framed = [line for line, own in zip(last, frames, strict=True) if own == frame]
-                return None if _is_table(framed[-5:]) else frame
+                return None if _is_table(framed[-5:], lines) else frame
     return None
 
 
@@ -101,12 +102,16 @@ def _frame_of(line: str, value: re.Pattern[str]) -> Frame | None:
     return Frame(tuple(texts), tuple(labels))
 
 
-def _is_table(lines: list[str]) -> bool:
-    """Whether some separator leaves every digit in a value, and no unit in a cell of its own."""
-    digits = sum(map(str.isdigit, "".join(lines)))
+def _is_table(sample: list[str], lines: list[str]) -> bool:
+    """Whether some separator leaves every digit in a value, and tears no unit from its number."""
+    digits = sum(map(str.isdigit, "".join(sample)))
     for separator in SEPARATORS.values():
-        rows = split_each(lines, separator)
-        torn = separator == " " and any(is_unit(cell) for row in rows for cell in row.cells)
-        if digits_in_values(rows) == digits and not torn:
+        rows = split_each(sample, separator)
+        if digits_in_values(rows) != digits:
+            continue
+        if separator != " " or not any(map(is_unit, rows[0].cells)):
             return True
+        # A flag such as A is no unit if the header has a name for it.
+        names = (Kind.TEXT,) * len(rows[0].kinds)
+        return any(row.kinds == names for row in split_each(lines[:JUDGED_LINES], separator))
     return False

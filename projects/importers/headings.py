@@ -36,7 +36,9 @@ def find_headings(layout: Layout, inquiry: Inquiry, labels: Sequence[str] = ()) 
     width = max(len(layout.typical), len(header.kinds) if header else usual)
     labels = [*(header.cells if header else labels), *[""] * width][:width]
     names, units = map(list, zip(*map(split_unit, labels), strict=True))
-    keyed = header is not None and _is_keyed(header, rows, layout)
+    keyed = header is not None and (
+        _is_keyed(header, rows, layout) or _repeats_its_key(header, rows)
+    )
     below = [row for row in rows if header and not keyed and row.line > header.line]
     keyed_units = [
         r for r in rows if UNIT_KEY.fullmatch(words(r.cells[0])) and len(r.kinds) <= width
@@ -87,6 +89,9 @@ def _header(rows: list[Row], layout: Layout, inquiry: Inquiry) -> Row | None:
     for row in reversed(full):
         if _is_keyed(row, rows, layout):
             return row
+    if properties := [row for row in full if _repeats_its_key(row, rows)]:
+        # Spaces in the names have spoilt the Name row.
+        return max(properties, key=lambda row: len({c for c in row.cells if c[:1].isalpha()}))
     while len(full) > 1 and _describes(full[-1], full[-2], layout):
         full.pop()
     if full:
@@ -156,6 +161,18 @@ def _is_keyed(row: Row, rows: list[Row], layout: Layout) -> bool:
         return len(row.kinds) >= len(layout.typical)
     # With two columns, any list of settings has this shape.
     return any(words(r.cells[0]).startswith("sample time") for r in rows if r.line > row.line)
+
+
+def _repeats_its_key(row: Row, rows: list[Row]) -> bool:
+    """Whether this is one of many rows that name their property before each group of values."""
+
+    def key_columns(of: Row) -> list[int]:
+        return [column for column, cell in enumerate(of.cells) if cell == of.cells[0]]
+
+    own = key_columns(row)
+    if not row.cells[0] or len(own) < 2 or 1 in own:
+        return False
+    return len({other.cells[0] for other in rows if key_columns(other) == own}) > 3
 
 
 def _name_time_columns(header: Row, rows: list[Row], names: list[str], units: list[str]) -> None:

@@ -60,6 +60,10 @@ LAYOUTS = {
     "column pairs": "Name;u;Name;y\nSampleTime[ms];500;SampleTime[ms];500\n\n"
     + rows("{ms};{u};{ms};{y}")
     + "\nEOF\n",
+    "pairs between spaces": "Name my u Name my y\nSampleTime[ms] 500 SampleTime[ms] 500\n"
+    + "Symbol u Symbol y\nType REAL Type REAL\nPort 851 Port 851\n\n"
+    + rows("{ms} {u} {ms} {y}"),
+    "a flag that looks like a unit": "t mode u y\n" + rows("{t} A {u} {y}"),
     "colons": "Name:u:y\nSampleTime[ms]:500:500\nOffset:0:0\n\n" + rows("{ms}:{u}:{y}"),
     "separator hint": "sep=;\nt;u;y\n" + rows("{t};{u};{y}"),
     "padded tags": "Tag,Time,Value\n" + rows("u ,{t},{u}\ny,{t},{y}"),

@@ -128,6 +128,11 @@ def test_ticks_without_a_unit_are_not_taken_for_seconds(ticks):
     np.testing.assert_allclose(read(ticks, time_unit="ms").time, np.array(ticks) / 1000)
 
 
+def test_channels_that_end_in_units_of_time_stay_channels():
+    log = read_text("t,T min,Flow sec\n" + "".join(f"{k},{k},{k}\n" for k in range(9)), "log")
+    assert [channel.name for channel in log.channels] == ["T min", "Flow sec"]
+
+
 def test_round_steps_without_a_unit_are_seconds():
     assert read([0, 10, 20, 30]).sample_time == 10
     assert read([0, 300, 600, 900]).sample_time == 300
