@@ -17,7 +17,7 @@ from projects.importers.layout import Layout
 from projects.importers.limits import check_shape
 
 Cells = list[Any]  # an array for each column: of numbers if pandas read them all, else of objects
-_THREADS = min(os.cpu_count() or 1, 6)
+THREADS = min(os.cpu_count() or 1, 6)
 
 
 def parsed_blocks(
@@ -57,15 +57,15 @@ def parsed_blocks(
             lines = block.replace("\t", " ") if layout.separator == " " else block
             rows = csv.reader(io.StringIO(lines), delimiter=layout.separator, skipinitialspace=True)
             widest = max(width, *map(len, rows))
-            check_shape(10 * _THREADS * block.count("\n"), widest)  # Parsing needs room to spare.
+            check_shape(10 * THREADS * block.count("\n"), widest)  # Parsing needs room to spare.
             return parse(block, widest)
 
     pending: deque[Future[Cells]] = deque()
     try:
-        with ThreadPoolExecutor(_THREADS) as pool:
+        with ThreadPoolExecutor(THREADS) as pool:
             for block in blocks:
                 pending.append(pool.submit(parse_any_width, block))
-                if len(pending) > _THREADS:
+                if len(pending) > THREADS:
                     yield pending.popleft().result()
             while pending:
                 yield pending.popleft().result()

@@ -2,14 +2,15 @@
 
 import re
 from collections.abc import Iterable
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 
 import numpy as np
 import pandas as pd
 
-from engine.arrays import Mask
+from engine.arrays import Array, Mask
 from engine.errors import Problem
-from projects.importers.blocks import Cells, parsed_blocks
+from projects.importers.blocks import THREADS, Cells, parsed_blocks
 from projects.importers.cells import MISSING, Kind, kind_of, quantity_in, readings
 from projects.importers.columns import Column
 from projects.importers.gathered import Gathered, finished, numbers_in
@@ -61,9 +62,13 @@ def read_body(
         inquiry.note(f"Rows of text left out: {len(remarks)}, starting with '{example}'.")
     numeric = [column for column in gathered.values() if column.kind is Kind.NUMBER]
     table = np.empty((kept_rows, len(numeric)), order="F")
-    for column, numbers in zip(numeric, table.T, strict=True):
-        inquiry.tick()
+
+    def join(column: Gathered, numbers: Array) -> None:
         column.pieces = [np.concatenate(column.pieces, out=numbers)]
+
+    with ThreadPoolExecutor(THREADS) as pool:
+        for _ in pool.map(join, numeric, table.T):
+            inquiry.tick()
     named = [bool(name) for name in headings.names]
     return [finished(c, named[place], inquiry) for place, c in gathered.items()], remarks
 

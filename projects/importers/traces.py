@@ -55,12 +55,7 @@ def assemble(traces: list[Trace], inquiry: Inquiry) -> Log:
             column.fill(np.nan)
         # Assigning a column to itself costs nothing.
         column[places.get(id(trace.time), slice(len(trace.values)))] = trace.values
-        if (
-            not -_OVERLOAD[0] < column.min() <= column.max() < _OVERLOAD[0]
-            and (infinite := np.isin(np.abs(column), _OVERLOAD)).any()
-        ):
-            column[infinite] = np.nan
-            inquiry.note(f"Infinite values of '{trace.channel.name}' count as missing.")
+        _clear_overloads(column, trace.channel.name, inquiry)
     step = 0.0 if time is None else median_step(time)
     if given:
         if step and not np.isclose(step, given, rtol=0.01, atol=0):
@@ -73,6 +68,14 @@ def assemble(traces: list[Trace], inquiry: Inquiry) -> Log:
     return Log(
         inquiry.name, channels, values, time if step else None, step or None, tuple(inquiry.notes)
     )
+
+
+def _clear_overloads(column: Array, name: str, inquiry: Inquiry) -> None:
+    if np.einsum("i,i", column, column) < 1e75:  # One quick pass clears most columns.
+        return
+    if (infinite := np.isin(np.abs(column), _OVERLOAD)).any():
+        column[infinite] = np.nan
+        inquiry.note(f"Infinite values of '{name}' count as missing.")
 
 
 def _table_of(traces: list[Trace], rows: int) -> Array | None:
