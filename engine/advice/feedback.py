@@ -1,5 +1,7 @@
 """Whether an input reacts to the outputs, as it does when a controller sets it."""
 
+import math
+
 import numpy as np
 
 from engine.advice.excerpt import centred_sums, lag_table, rows_left, unexplained
@@ -10,6 +12,10 @@ from engine.data.structure import Term
 INPUT_LAGS, OUTPUT_LAGS = 20, 4
 LEAST_SHARE = 0.03  # of what past inputs leave unexplained
 LEAST_F = 8.0
+LEAST_SAVING, LEAST_SAVING_PER_ROW = 10.0, 0.01  # in the Bayesian information criterion
+# As shares of an input's variance: its own past leaves more than ROUGH of a random signal
+# unexplained, and less than EXACT of sine waves or held levels.
+ROUGH, EXACT = 0.02, 1e-8
 
 
 def fed_back(part: Signals) -> tuple[bool, ...]:
@@ -18,10 +24,20 @@ def fed_back(part: Signals) -> tuple[bool, ...]:
 
 
 def reacts_to_outputs(part: Signals, column: int) -> bool:
-    """Whether past outputs predict an input of an `excerpt` better than past inputs alone do."""
-    inputs, outputs = _past(part, column)
-    terms = [*inputs, *outputs, (column, 0)]
-    return bool(inputs) and _follows_outputs(lag_table(part.training, terms), len(inputs))
+    """Whether past outputs predict an input better, or more simply, than past inputs alone do."""
+    others, own, outputs = _past(part, column)
+    if not own:
+        return False
+    inputs = len(others) + len(own)
+    table = lag_table(part.training, [*others, *own, *outputs, (column, 0)])
+    table[:, inputs:-1] = _differences(table[:, inputs:-1], len(part.outputs))
+    sums = centred_sums(table)
+    restless = np.mean(table[:, -1] != table[:, len(others)]) > 0.6  # unlike steps or a PRBS
+    if restless and unexplained(sums, [len(sums) - 1], range(inputs)).item() > ROUGH * sums[-1, -1]:
+        left = unexplained(sums, range(len(others), len(sums)), range(len(others)))
+        if _outputs_simplify(left, len(table), len(own), len(part.outputs)):
+            return True
+    return _outputs_help(sums, len(table), inputs) or _outputs_help_when_calm(table, sums, inputs)
 
 
 def opposed_at_once(part: Signals, column: int) -> bool:
@@ -29,11 +45,11 @@ def opposed_at_once(part: Signals, column: int) -> bool:
 
     A proportional controller answers white sensor noise that way, and leaves no other trace.
     """
-    inputs, outputs = _past(part, column)
-    if not inputs:
+    others, own, outputs = _past(part, column)
+    if not own:
         return False
-    terms, count = [*inputs, *outputs, (column, 0)], len(inputs) + len(outputs) + 1
-    table = lag_table(part.training, [*terms, *((c, 0) for c in part.outputs)])
+    terms = [*others, *own, *outputs, (column, 0)]
+    table, count = lag_table(part.training, [*terms, *((c, 0) for c in part.outputs)]), len(terms)
     sums = centred_sums(table)
     weights = np.linalg.solve(sums[:count, :count], sums[:count, count:])
     gains = weights[[c == column for c, _ in terms]].sum(axis=0)
@@ -43,23 +59,56 @@ def opposed_at_once(part: Signals, column: int) -> bool:
     return bool(linked.any() and np.all(((weights[-1] * gains < 0) & (shares < 0.5))[linked]))
 
 
-def _past(part: Signals, column: int) -> tuple[list[Term], list[Term]]:
-    """Past inputs and past outputs. There are no inputs if the records are too short."""
+def _past(part: Signals, column: int) -> tuple[list[Term], list[Term], list[Term]]:
+    """Of the other inputs, of this one and of the outputs. Short records have no input lags."""
     depth = min(INPUT_LAGS, rows_left(part.training, INPUT_LAGS) // (8 * len(part.channels)))
     lags = range(1, depth + 1 if depth >= OUTPUT_LAGS else 0)
-    others = lags[: max(2, 3 * INPUT_LAGS // len(part.inputs))]  # keeps many inputs affordable
+    fewer = lags[: max(2, 3 * INPUT_LAGS // len(part.inputs))]  # keeps many inputs affordable
     return (
-        [(c, lag) for c in part.inputs for lag in (lags if c == column else others)],
-        [(c, lag) for c in part.outputs for lag in range(1, OUTPUT_LAGS + 1)],
+        [(c, lag) for c in part.inputs if c != column for lag in fewer],
+        [(column, lag) for lag in lags],
+        [(c, lag) for lag in range(1, OUTPUT_LAGS + 1) for c in part.outputs],
     )
 
 
-def _follows_outputs(table: Array, inputs: int) -> bool:
-    """The table holds so many past inputs, then past outputs, then the input itself."""
-    sums = centred_sums(table)
-    if _outputs_help(sums, len(table), inputs):
-        return True
-    # Set-point steps swamp a controller's reactions, so look again without the largest surprises.
+def _differences(past: Array, outputs: int) -> Array:
+    """The same past, as the latest outputs and their first, second and later differences.
+
+    Each gets unit spread: what a controller sees of a fine encoder would drown in `FLOOR`.
+    """
+    by_lag = past.reshape(len(past), -1, outputs)
+    found = np.hstack([np.diff(by_lag, order, axis=1)[:, 0] for order in range(by_lag.shape[1])])
+    return np.asarray(found / np.maximum(found.std(axis=0), 1e-9))
+
+
+def _outputs_simplify(sums: Array, rows: int, lags: int, outputs: int) -> bool:
+    """The sums are of so many past values of an input, of past outputs, and of the input itself.
+
+    Under a set point that moves at every sample, outputs tell little that past inputs do not. But
+    the input then carries the plant's dynamics, so a few outputs do the work of many of its lags.
+    """
+
+    def least_cost(count: int) -> float:
+        order = [*range(lags, lags + count), *range(lags), len(sums) - 1]
+        last = np.linalg.cholesky(sums[np.ix_(order, order)])[-1]
+        left = np.cumsum(last[::-1] ** 2)[::-1]  # unexplained by each first few columns
+        return float((rows * np.log(left) + math.log(rows) * np.arange(len(left)))[count:].min())
+
+    saving = least_cost(0) - min(least_cost(n * outputs) for n in range(1, OUTPUT_LAGS + 1))
+    return saving > max(LEAST_SAVING, LEAST_SAVING_PER_ROW * rows)
+
+
+def _outputs_help(sums: Array, rows: int, inputs: int) -> bool:
+    """The sums are of so many past inputs, then of past outputs, then of the input itself."""
+    known = len(sums) - 1
+    without, with_outputs = (unexplained(sums, [known], range(n)).item() for n in (inputs, known))
+    share = 1 - with_outputs / without
+    least = max(LEAST_SHARE, LEAST_F * (known - inputs) / (rows - known))
+    return bool(without > EXACT * rows and share > least)
+
+
+def _outputs_help_when_calm(table: Array, sums: Array, inputs: int) -> bool:
+    """Set-point steps swamp a controller's reactions, so look without the largest surprises."""
     for _ in range(3):
         weights = np.linalg.solve(sums[:inputs, :inputs], sums[:inputs, -1])
         error = table[:, -1] - table[:, :inputs] @ weights
@@ -67,10 +116,3 @@ def _follows_outputs(table: Array, inputs: int) -> bool:
         calm = table[surprise <= np.quantile(surprise, 0.9)]
         sums = centred_sums(calm)
     return _outputs_help(sums, len(calm), inputs)
-
-
-def _outputs_help(sums: Array, rows: int, inputs: int) -> bool:
-    known = len(sums) - 1
-    without, with_outputs = (unexplained(sums, [known], range(n)).item() for n in (inputs, known))
-    share = 1 - with_outputs / without
-    return bool(share > max(LEAST_SHARE, LEAST_F * (known - inputs) / (rows - known)))

@@ -41,6 +41,20 @@ def test_only_the_closed_loop_example_is_flagged():
     assert flags(throttle_log().values.T[:2]) == {("feedback", "u1")}
 
 
+@pytest.mark.parametrize("noise", [0, 0.01])
+def test_a_loop_whose_set_point_moves_at_every_sample_is_flagged(noise):
+    rng, b, a = np.random.default_rng(1), np.array([0, 0, 0.2]), np.array([1, -0.8, 0])
+    r, v = rng.normal(size=2000), noise * rng.normal(size=2000)
+    u = signal.lfilter(2 * a, a + 2 * b, r - v)
+    assert flags([u, signal.lfilter(b, a, u) + v]) == {("feedback", "u1")}
+    assert not flags([r, signal.lfilter(b, a, r) + v])
+
+
+def test_sine_waves_in_open_loop_are_not_feedback():
+    u = np.sin(np.arange(2200)[:, None] * [0.02, 0.05, 0.11]).sum(axis=1)
+    assert ("feedback", "u1") not in flags([u[200:], lag_response(u, 3)[200:]])
+
+
 def test_a_constant_channel_is_flagged_and_nothing_is_suggested():
     advice = advise(signals_of([np.full(2000, 0.1), experiment()[1]]))
     assert [(f.kind, f.channel) for f in advice.findings] == [("constant", "u1")]
@@ -131,7 +145,12 @@ def test_any_data_gets_advice_and_a_structure(lengths, shapes, measured, inverse
 
 @pytest.mark.parametrize(
     "name, expected",
-    [("exchanger", []), ("silverbox", []), ("tanks", ["clipped"]), ("emps", ["oversampling"])],
+    [
+        ("exchanger", []),
+        ("silverbox", []),
+        ("tanks", ["clipped"]),
+        ("emps", ["feedback", "oversampling"]),
+    ],
 )
 def test_public_training_records(shared, name, expected):
     folder = shared / "benchmarks" / name
