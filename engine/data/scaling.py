@@ -1,6 +1,7 @@
 """Each channel's affine map from engineering units to the scale that forms work in."""
 
 from dataclasses import dataclass
+from typing import Literal
 
 import numpy as np
 
@@ -17,7 +18,11 @@ class Scaling(Frozen):
     high: Array
 
     def apply(self, values: Array) -> Array:
-        return (values - self.centre) / self.spread
+        # numpy's inner loop is slow along a short row, so a few channels are taken one by one.
+        order: Literal["C", "F"] = "F" if len(self.centre) < 4 else "C"
+        scaled = np.empty(values.shape)
+        np.subtract(values, self.centre, out=scaled, order=order)
+        return np.divide(scaled, self.spread, out=scaled, order=order)
 
     def undo(self, scaled: Array) -> Array:
         return scaled * self.spread + self.centre

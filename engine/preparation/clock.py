@@ -32,13 +32,14 @@ def spread_repeats(time: Array, values: Array) -> Array:
 def usual_step(time: Array) -> float:
     """The mean of the ordinary steps, which unlike their median survives rounded stamps."""
     steps = np.diff(time)
-    steps = steps[steps > 0]
-    if not len(steps):
+    if not steps.any():
         return 0.0
-    middle = np.sort(steps[thinned(len(steps), 10_001)])
-    median = middle[(len(middle) - 1) // 2]
-    ordinary = steps[(steps > 0.4 * median) & (steps < 1.6 * median)]
-    return float(f"{ordinary.mean():.10g}")
+    if steps.min() < 0.7 * steps.max():
+        steps = steps[steps > 0]
+        middle = np.sort(steps[thinned(len(steps), 10_001)])
+        median = middle[(len(middle) - 1) // 2]
+        steps = steps[(steps > 0.4 * median) & (steps < 1.6 * median)]
+    return float(f"{steps.mean():.10g}")
 
 
 def grid_positions(time: Array, step: float) -> Array:
@@ -49,26 +50,29 @@ def grid_positions(time: Array, step: float) -> Array:
     """
     if not (beat := usual_step(time)):
         return np.zeros(len(time))
-    rows, steps = np.arange(float(len(time))), np.diff(time) / beat
-    beats = steps.round()
-    if np.abs((time - time[0]) * (rows[-1] / (time[-1] - time[0])) - rows).max() <= _JITTER:
-        counted = rows
-    elif np.mean(np.abs(steps - beats) <= _JITTER) >= 0.95 and steps[beats == 0].sum() < 0.01 * len(
-        steps
-    ):
-        counted = np.append(0, np.cumsum(beats))
-    else:
+    if (counted := _beats(time, beat)) is None:
         positions = (time - time[0]) / step
-        return np.asarray(
-            np.where(np.abs(positions - positions.round()) < 1e-3, positions.round(), positions)
-        )
-    if abs(round(ratio := beat / step) / ratio - 1) <= _SAME_RATE:
+        whole = positions.round()
+        return np.asarray(np.where(np.abs(positions - whole) < 1e-3, whole, positions))
+    ratio = beat / step
+    if abs(round(ratio) / ratio - 1) <= _SAME_RATE:
         return counted * round(ratio)
-    return (
-        counted / round(1 / ratio)
-        if abs(round(1 / ratio) * ratio - 1) <= _SAME_RATE
-        else counted * ratio
-    )
+    if abs(round(1 / ratio) * ratio - 1) <= _SAME_RATE:
+        return counted / round(1 / ratio)
+    return counted * ratio
+
+
+def _beats(time: Array, beat: float) -> Array | None:
+    """The number of each row's beat, or None if the logger keeps to none."""
+    rows = np.arange(float(len(time)))
+    if np.abs((time - time[0]) * (rows[-1] / (time[-1] - time[0])) - rows).max() <= _JITTER:
+        return rows
+    steps = np.diff(time) / beat
+    beats = steps.round()
+    on_beat, crowded = np.abs(steps - beats) <= _JITTER, steps[beats == 0].sum()
+    if on_beat.mean() >= 0.95 and crowded < 0.01 * len(steps):
+        return np.append(0, np.cumsum(beats))
+    return None
 
 
 def is_even(time: Array, step: float) -> bool:

@@ -1,5 +1,6 @@
 """An evenly sampled stretch, with its ties to the raw rows it was made from."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -22,6 +23,18 @@ class Prepared:
     @property
     def time(self) -> Array:
         return self.start + self.sample_time * np.arange(len(self.values))
+
+    def origins(self, horizon: float, initial: int) -> Indices:
+        """For each raw row, the last sample that is blind to it and at least `horizon` before it.
+
+        Whatever the horizon, the first `initial` raw rows may be seen.
+        """
+        rows = np.arange(len(self.positions))
+        if np.array_equal(self.known, rows) and np.array_equal(self.positions, rows):
+            return np.maximum(rows - max(math.ceil(horizon), 1), initial - 1)
+        allowed = np.searchsorted(self.positions, self.positions - horizon, "right")
+        seen = np.maximum(np.minimum(allowed, rows), initial)
+        return np.maximum(np.searchsorted(self.known, seen) - 1, 0)
 
     def removed_at_rows(self, columns: list[int]) -> Array:
         """(raw rows, columns): what to add to get back to engineering units."""

@@ -36,6 +36,9 @@ def unbroken(
     time: Array, values: Array, held: Mask, needed: Sequence[int], resample: Resample
 ) -> tuple[Array, list[slice]]:
     """The values with gaps in `held` channels filled, and the rows between long gaps."""
+    shortest_split = (resample.longest_gap + 1.5) * resample.sample_time
+    if np.diff(time).max(initial=0) <= shortest_split and np.isfinite(values).all():
+        return values, [slice(0, len(time))]
     empty, cuts, every = np.zeros(len(time), bool), {0, len(time)}, np.arange(len(time))
     for column in needed:
         present = np.isfinite(values[:, column])

@@ -22,7 +22,7 @@ from engine.progress import Progress, Report, silent
 from engine.recipe import Recipe
 from engine.studies.plans import Plan
 from engine.training import AUTO, train
-from engine.validation.response import Response, respond
+from engine.validation.response import Bench, Response
 
 QUANTILES = np.linspace(0.005, 0.995, 199)
 _KEPT_RESIDUALS = 2000
@@ -57,8 +57,9 @@ def run_study(dataset: DataSet, plan: Plan, report: Report = silent, threads: in
     pipeline = learn_pipeline(dataset, report)
     signals = pipeline.signals(dataset, report)
     uses: tuple[Use, ...] = ("validation", "test")
-    stretches = {use: pipeline.stretches(dataset, use) for use in uses}
-    if not stretches[plan.shown]:
+    targets = list(signals.inputs if plan.arms[0].recipe.inverse else signals.outputs)
+    benches = {use: Bench(pipeline, dataset, use, targets) for use in uses}
+    if not benches[plan.shown].stretches:
         raise Problem(f"This study is judged on {plan.shown} data, and '{dataset.name}' has none.")
     fitters = [_fitter(signals, arm.recipe, report) for arm in plan.arms]
 
@@ -70,8 +71,8 @@ def run_study(dataset: DataSet, plan: Plan, report: Report = silent, threads: in
             return problem
         seconds, errors = time.perf_counter() - started, {}
         residuals: Array = np.empty(0)
-        for use, own in stretches.items():
-            response = respond(model, pipeline, dataset, use, plan.horizon, told, own)
+        for use, bench in benches.items():
+            response = bench.respond(model, plan.horizon, told)
             if response and response.scores:
                 each = [s.nmse if plan.measure == "NMSE" else s.rmse for s in response.scores]
                 errors[str(use)] = sum(each) / len(each)

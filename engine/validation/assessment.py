@@ -19,7 +19,7 @@ from engine.tables import Table
 from engine.validation import trust
 from engine.validation.correlation import ResidualReport, residual_tests
 from engine.validation.replay import FREE_RUN
-from engine.validation.response import Response, respond
+from engine.validation.response import Bench, Response
 from engine.validation.scores import Score
 
 _INPUT_LEFT = "Some effect of the input is left in them, though: try more effort or more regions."
@@ -76,9 +76,9 @@ def assess(
     report: Report = silent,
 ) -> Assessment:
     """Judge predictor `index` on `dataset`."""
-    model, stretches = trained.model, pipeline.stretches(dataset, use)
-    response = respond(model, pipeline, dataset, use, horizon, report, stretches)
-    baseline = respond(trained.baseline, pipeline, dataset, use, horizon, report, stretches)
+    model = trained.model
+    bench = Bench(pipeline, dataset, use, model.targets)
+    response, baseline = (bench.respond(own, horizon, report) for own in (model, trained.baseline))
     predictor = model.predictors[index]
     name = model.channels[predictor.target].name
     if not (response and baseline and (score := response.score_of(name))):
@@ -86,10 +86,13 @@ def assess(
             f"'{dataset.name}' has no {use} range longer than the model's memory of "
             f"{model.memory} samples. Mark one on the Data page."
         )
-    prepared = [pipeline.prepare(stretch.time, stretch.values) for stretch in stretches]
-    records = [Record(data.values, data.measured) for data in prepared]
+    records = [Record(data.values, data.measured) for data in bench.prepared]
+    free_runs = _free_runs(model, records, report)
     coverage = trust.Coverage(model, predictor, pipeline.records(trained_on, "training", report))
-    located = [_locate(model, coverage, data, horizon, report) for data in prepared]
+    located = [
+        _locate(coverage, data, free_run if horizon == FREE_RUN else data.values, report)
+        for data, free_run in zip(bench.prepared, free_runs, strict=True)
+    ]
     regions = np.concatenate([own for own, _ in located])
     outside = np.concatenate([own for _, own in located]) & response.scored
     measured, estimates = response.values[:, predictor.target], response.estimates[:, index]
@@ -102,7 +105,7 @@ def assess(
         baseline.score_of(name),
         residuals,
         distribution(residuals),
-        correlation_tests(model, index, records, report),
+        correlation_tests(model, index, records, report, free_runs),
         trust.error_by_horizon(model, index, records, report),
         regions,
         outside,
@@ -114,17 +117,20 @@ def assess(
 
 
 def correlation_tests(
-    model: Model, index: int, records: Sequence[Record], report: Report = silent
+    model: Model,
+    index: int,
+    records: Sequence[Record],
+    report: Report = silent,
+    free_runs: Sequence[Array] = (),
 ) -> ResidualReport:
     """On one-step residuals at the model's own sample time."""
     inputs, target = list(columns(model.channels, "input")), model.targets[index]
     residuals, drives, free_run_squares = [], [], 0.0
-    for record in records:
+    for record, run in zip(records, free_runs or _free_runs(model, records, report), strict=True):
         rows = slice(max(model.memory, 1), max(len(record.values) - model.lead, 0))
         errors = record.values[:, target] - model.predict(record.values, 1, report)[:, index]
         residuals.append(np.nan_to_num(errors[rows]))
-        running_free = model.simulate(record.values, rows.start, report)[:, index]
-        free_run_squares += np.sum((record.values[:, target] - running_free)[rows] ** 2)
+        free_run_squares += np.sum((record.values[rows, target] - run[rows, target]) ** 2)
         drives.append(record.values[rows][:, inputs])
     names = [model.channels[column].name for column in inputs]
     found = residual_tests(residuals, drives, names, model.inverse, model.lead, report)
@@ -157,13 +163,17 @@ def distribution(residuals: Array) -> Distribution | None:
     )
 
 
+def _free_runs(model: Model, records: Sequence[Record], report: Report) -> list[Array]:
+    """Each record's values, with the targets simulated."""
+    runs = [record.values.copy() for record in records]
+    for values in runs:
+        values[:, model.targets] = model.simulate(values, max(model.memory, 1), report)
+    return runs
+
+
 def _locate(
-    model: Model, coverage: trust.Coverage, data: Prepared, horizon: int, report: Report
+    coverage: trust.Coverage, data: Prepared, values: Array, report: Report
 ) -> tuple[Indices, Mask]:
-    values = data.values
-    if horizon == FREE_RUN:
-        values = values.copy()
-        values[:, model.targets] = model.simulate(data.values, max(model.memory, 1), report)
     regions, outside = coverage.locate(values, report)
     samples = np.ceil(data.positions).astype(np.int64)
     return regions[samples], outside[samples]

@@ -31,15 +31,17 @@ def replay(
     horizon: int = FREE_RUN,
     initial: int | None = None,
     report: Report = silent,
+    data: Prepared | None = None,
 ) -> Replayed:
     """Estimate one unbroken stretch. No row's estimate depends on that row's or later targets.
 
     `initial` measured rows start it: by default the model's memory, and with 0 a steady state.
+    `data` is the stretch as prepared for the model's targets, if that is at hand.
     """
     targets, rows = model.targets, np.arange(len(time))
     if initial == 0:
         return _from_rest(model, pipeline, time, values, report)
-    data = pipeline.prepare(time, values, targets)
+    data = data or pipeline.prepare(time, values, targets)
     initial = _starting_rows(model, pipeline, time, values, data, initial)
     if horizon == FREE_RUN:
         origin = int(np.searchsorted(data.known, initial)) - 1
@@ -50,9 +52,7 @@ def replay(
     else:
         initial = min(max(initial, int(data.known[0]) + 1), len(rows))
         half_row = 0.5 * pipeline.resample.sample_time / pipeline.sample_time
-        allowed = np.searchsorted(data.positions, data.positions - horizon + half_row, "right")
-        origins = np.searchsorted(data.known, np.maximum(np.minimum(allowed, rows), initial)) - 1
-        origins = np.maximum(origins, 0)
+        origins = data.origins(horizon - half_row, initial)
     estimates = model.forecast(data.values, origins, data.positions, report)
     if data.removed.any():
         estimates += data.removed_at_rows(targets)

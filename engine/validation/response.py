@@ -1,14 +1,16 @@
 """A model's estimates over one use of a data set, on the raw rows."""
 
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
 from engine.arrays import Array, Frozen, Mask
 from engine.data.dataset import SCORED_USES, DataSet, Use
 from engine.model import Model
-from engine.preparation.pipeline import Pipeline, Stretch
-from engine.progress import Report, part, silent
+from engine.parallel import in_parallel
+from engine.preparation.pipeline import Pipeline
+from engine.progress import Progress, Report, silent
 from engine.validation.replay import FREE_RUN, replay
 from engine.validation.scores import Score, score
 
@@ -26,6 +28,35 @@ class Response(Frozen):
         return next((own for own in self.scores if own.channel == channel), None)
 
 
+class Bench:
+    """One use of a data set, cut and prepared once for models that estimate `targets`."""
+
+    def __init__(self, pipeline: Pipeline, dataset: DataSet, use: Use, targets: list[int]) -> None:
+        self._pipeline, self._use = pipeline, use
+        self.stretches = stretches = pipeline.stretches(dataset, use)
+        self.prepared = [pipeline.prepare(own.time, own.values, targets) for own in stretches]
+        starts = [at + run.time[0] for at, run in zip(dataset.offsets, dataset.runs, strict=True)]
+        self._time = np.concatenate([[], *(own.time + starts[own.run] for own in stretches)])
+        self._values = np.concatenate(
+            [np.empty((0, len(pipeline.channels))), *(own.values for own in stretches)]
+        )
+        self._joined = np.ones(len(self._time), bool)
+        self._joined[np.cumsum([len(own.time) for own in stretches], dtype=int) - 1] = False
+
+    def respond(self, model: Model, horizon: int, report: Report = silent) -> Response | None:
+        """None if the data set has no rows for this use."""
+        if not self.stretches:
+            return None
+        replays = [
+            replay(model, self._pipeline, own.time, own.values, horizon, None, report, data)
+            for own, data in zip(self.stretches, self.prepared, strict=True)
+        ]
+        estimates = np.concatenate([replayed.estimates for replayed in replays])
+        scored = np.concatenate([replayed.scored for replayed in replays])
+        scores = score_targets(model, self._use, horizon, self._values, estimates, scored)
+        return Response(self._time, self._values, estimates, scored, self._joined, scores)
+
+
 def respond(
     model: Model,
     pipeline: Pipeline,
@@ -33,24 +64,9 @@ def respond(
     use: Use,
     horizon: int,
     report: Report = silent,
-    stretches: list[Stretch] | None = None,
 ) -> Response | None:
-    """None if the data set has no rows for this use. `stretches` saves cutting them again."""
-    stretches = pipeline.stretches(dataset, use) if stretches is None else stretches
-    if not stretches:
-        return None
-    replays = [replay(model, pipeline, s.time, s.values, horizon, None, report) for s in stretches]
-    values = np.concatenate([stretch.values for stretch in stretches])
-    estimates = np.concatenate([replayed.estimates for replayed in replays])
-    scored = np.concatenate([replayed.scored for replayed in replays])
-    starts = [
-        offset + run.time[0] for offset, run in zip(dataset.offsets, dataset.runs, strict=True)
-    ]
-    time = np.concatenate([stretch.time + starts[stretch.run] for stretch in stretches])
-    joined = np.ones(len(time), bool)
-    joined[np.cumsum([len(stretch.time) for stretch in stretches]) - 1] = False
-    scores = score_targets(model, use, horizon, values, estimates, scored)
-    return Response(time, values, estimates, scored, joined, scores)
+    """None if the data set has no rows for this use."""
+    return Bench(pipeline, dataset, use, model.targets).respond(model, horizon, report)
 
 
 def score_targets(
@@ -66,14 +82,14 @@ def score_targets(
 def standard_scores(
     model: Model, pipeline: Pipeline, dataset: DataSet, report: Report = silent
 ) -> tuple[Score, ...]:
-    """One step ahead and running free, on training, validation and test data."""
-    scores: list[Score] = []
-    for index, use in enumerate(SCORED_USES):
-        stretches, share = (
-            pipeline.stretches(dataset, use),
-            part(report, index / 3, (index + 1) / 3),
-        )
-        for horizon in (1, FREE_RUN):
-            if response := respond(model, pipeline, dataset, use, horizon, share, stretches):
-                scores += response.scores
-    return tuple(scores)
+    """One step ahead and running free, on training, validation and test data, on all cores."""
+    benches = [Bench(pipeline, dataset, use, model.targets) for use in SCORED_USES]
+    runs = [partial(own.respond, model, horizon) for own in benches for horizon in (1, FREE_RUN)]
+    found: dict[int, tuple[Score, ...]] = {}
+
+    def tick() -> None:
+        report(Progress("Scoring", len(found) / len(runs)))
+
+    for index, response in in_parallel(runs, tick):
+        found[index] = response.scores if response else ()
+    return tuple(own for index in sorted(found) for own in found[index])

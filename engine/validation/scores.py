@@ -42,10 +42,11 @@ def score(
     rows = scored & np.isfinite(measured)
     if not rows.any():
         return None
-    square = float(np.mean((measured[rows] - estimated[rows]) ** 2))
+    measured, estimated = measured[rows], estimated[rows]
+    square = float(np.mean((measured - estimated) ** 2))
     if not math.isfinite(square):
         return Score(channel, use, horizon, math.inf, math.inf)
-    variance = float((measured[rows] - measured[rows.argmax()]).var())  # exactly 0 if constant
+    variance = float((measured - measured[0]).var())  # exactly 0 if constant
     return Score(
         channel, use, horizon, math.sqrt(square), square / variance if variance else math.nan
     )

@@ -60,14 +60,17 @@ class Coverage:
 
     def __init__(self, model: Model, predictor: Predictor, training: Sequence[Record]) -> None:
         self._model, self._predictor = model, predictor
+        # The axes need only some of the rows, but the extent needs them all.
         pieces = [
-            x[thinned(len(x), 2000)] for record in training for x in self._regressors(record.values)
+            x[thinned(len(x), 2000)].copy()
+            for record in training
+            for x in self._regressors(record.values)
         ]
         variances, axes = np.linalg.eigh(np.atleast_2d(np.cov(np.concatenate(pieces).T)))
         # Directions that hold only measurement noise say nothing about the operating region.
-        self._axes = np.hstack([np.eye(len(axes)), axes[:, variances > 1e-3 * variances[-1]]])
-        along = (x @ self._axes for record in training for x in self._regressors(record.values))
-        ends = np.array([(part.min(axis=0), part.max(axis=0)) for part in along])
+        self._axes = np.vstack([np.eye(len(axes)), axes.T[variances > 1e-3 * variances[-1]]])
+        along = (self._axes @ x.T for record in training for x in self._regressors(record.values))
+        ends = np.array([(part.min(axis=1), part.max(axis=1)) for part in along])[..., None]
         low, high = ends[:, 0].min(axis=0), ends[:, 1].max(axis=0)
         self._low, self._high = low - _MARGIN * (high - low), high + _MARGIN * (high - low)
 
@@ -77,8 +80,8 @@ class Coverage:
         regions, outside = [], []
         for x in self._regressors(values):
             report(Progress("Locating", 0))
-            along = x @ self._axes
-            outside.append(~((along >= self._low) & (along <= self._high)).all(axis=1))
+            along = self._axes @ x.T
+            outside.append(~((along >= self._low) & (along <= self._high)).all(axis=0))
             x = np.nan_to_num(x)
             if isinstance(form, Gated):
                 regions.append(form.regions(x))
