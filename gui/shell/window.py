@@ -160,6 +160,7 @@ class MainWindow(QMainWindow):
         self.setCentralWidget(centre)
         self.job_bar = JobBar(self.session.jobs)
         self.statusBar().addPermanentWidget(self.job_bar, 1)
+        self.statusBar().setSizeGripEnabled(False)
         self.resize(self.screen().availableSize().boundedTo(QSize(1440, 900)))
         settings = preferences()
         for key, restore in (

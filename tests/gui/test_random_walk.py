@@ -46,13 +46,21 @@ KEYS = [Qt.Key.Key_Plus, Qt.Key.Key_Minus, Qt.Key.Key_Left, Qt.Key.Key_Home]
 TOO_LONG = ("Identify", "Study")  # jobs that the monkey stops rather than waits for
 
 
+def within_reach(parent):
+    for own in parent.children():
+        if isinstance(own, QWidget) and own.isVisible() and own.isEnabled():
+            yield own
+            if not isinstance(own, Plot):
+                yield from within_reach(own)
+
+
 def moves(window, rng):
     """One callable for each thing that a user could do now."""
-    seen = [own for own in window.findChildren(QWidget) if own.isVisible() and own.isEnabled()]
-    scope = next((own for own in seen if isinstance(own, QDialog)), window)
+    scope = next((own for own in window.findChildren(QDialog) if own.isVisible()), window)
+    seen = list(within_reach(scope))
 
     def usable(kind):
-        return [own for own in seen if isinstance(own, kind) and own.window() is scope]
+        return [own for own in seen if isinstance(own, kind)]
 
     def pick(choice):
         choice.setCurrentIndex(rng.randrange(choice.count()))

@@ -86,8 +86,8 @@ class LivePlots(QWidget):
         )
         self._draw_candidates(view)
         data = "Validation" if view.held_out else "Training"
-        title = f"{data} residuals, one step ahead"
-        self.residuals.begin(_PLACE.format(data.lower()), f"Error in {view.labels[-1]}", title)
+        title = f"{data} residuals of {view.labels[-1]}, one step ahead"
+        self.residuals.begin(_PLACE.format(data.lower()), "Residual", title)
         places = np.linspace(0, 100, len(view.residuals))
         self.residuals.line(places, view.residuals, colour, smooth=False)
 

@@ -57,7 +57,7 @@ class Axis(pg.AxisItem):
         least = min(room * (high - low) / size, (high - low) / 1.5)
         if step < least:
             decade = 10 ** math.floor(math.log10(least))
-            step = next(lead * decade for lead in (1, 2, 5, 10) if lead * decade >= least)
+            step = next(lead * decade for lead in (1, 2, 4, 5, 10) if lead * decade >= least)
         return [(max(step, 1) if self._whole else step, 0)]
 
     def tickValues(self, low: float, high: float, size: float) -> Any:

@@ -29,11 +29,15 @@ class Trace(pg.PlotCurveItem):
         view = self.getViewBox()
         if not isinstance(view, pg.ViewBox):
             return
-        wanted = (*view.viewRange()[0], int(view.width() * view.getViewWidget().devicePixelRatio()))
+        density = view.getViewWidget().devicePixelRatio()
+        wanted = (*view.viewRange()[0], int(view.width() * density))
         if wanted != self._shown:
             self._shown = wanted
             x, y, joined = self.envelope.view(*wanted)
-            self.updateData(x=x, y=y, connect=joined, antialias=len(x) < 1200)
+            # A pen's unit is the device's pixel. A wide one is slow for many points, or if smooth.
+            few, pen = len(x) < 1200, self.opts["pen"]
+            pen.setWidth(int(density) if few else 1)
+            self.updateData(x=x, y=y, pen=pen, connect=joined, antialias=few and density < 2)
 
 
 class Shading(pg.GraphicsObject):
