@@ -21,6 +21,8 @@ from engine.progress import Progress, Report
 
 _MOST_WEIGHTS = 2000
 _SAMPLED_ROWS = 20_000
+# An epoch draws no more rows than the larger of these. More would barely move the weights.
+_EPOCH_ROWS, _EPOCH_ROWS_PER_WEIGHT = 100_000, 500
 
 
 @dataclass(frozen=True)
@@ -91,6 +93,18 @@ class _Training:
         self.variance = options.variance or float(self.sample.d.var())
         self.sums: Array = np.zeros((self.experts.size + 1,) * 2)
         self.covariance = np.empty((0, 0))
+        self.rows = self._drawn_rows()
+
+    def _drawn_rows(self) -> Rows:
+        """All training rows or, of a long record, a random part."""
+        rows, most = (
+            self.data.training,
+            max(_EPOCH_ROWS, _EPOCH_ROWS_PER_WEIGHT * self.experts.size),
+        )
+        if len(rows) <= most:
+            return rows
+        some = np.flatnonzero(self.rng.random(len(rows)) < most / len(rows))
+        return Rows(rows.x.take(some, axis=0), rows.d[some])
 
     def _random_planes(self, count: int, sees: Mask) -> Array:
         """Affine functions whose values over the data have zero mean and unit spread."""
@@ -101,9 +115,9 @@ class _Training:
         return scaled
 
     def epochs(self, report: Report) -> Iterator[Epoch]:
-        options, rows = self.options, self.data.training
+        options = self.options
         if options.trainer != "gradient":
-            self._solve_jointly(moments(rows, self._blended, report))
+            self._solve_jointly(moments(self.rows, self._blended, report))
             self._estimate_variance()
         if options.trainer == "mop" and options.variant == "recursive":
             free = np.tile(self.free, options.experts)
@@ -116,10 +130,11 @@ class _Training:
             else:
                 self._present(report)
             yield self._form(), {"Log-likelihood": self._estimate_variance()}
+            self.rows = self._drawn_rows()
 
     def _present(self, report: Report) -> None:
         """One pass of equation 10, with the experts following in the chosen way."""
-        options, rows = self.options, self.data.training
+        options, rows = self.options, self.rows
         variant = options.variant if options.trainer == "mop" else ""
         # Old rows were weighted by an older gate, so they fade over about one epoch.
         forgetting = 1 - 1 / max(len(rows), 5 * self.experts.size)
@@ -137,7 +152,7 @@ class _Training:
 
     def _maximise(self, report: Report) -> None:
         """One step of EM: weighted least squares per expert, and a bounded Newton step per gate."""
-        rows, count, size = self.data.training, self.options.experts, len(self.free)
+        rows, count, size = self.rows, self.options.experts, len(self.free)
         sums, climb = np.zeros((count, size + 1, size + 1)), np.zeros_like(self.gate)
         for some in chunks(len(rows), max(64, 500_000 // self.experts.size)):
             report(Progress("Training", 0))
@@ -145,7 +160,7 @@ class _Training:
             features, priors = self._features(x), self._priors(x)
             posteriors = softmax(self._log_joint(features, priors, d)[0])
             for k in range(count):
-                z = np.column_stack([features[:, k], d])
+                z = np.column_stack([features[k].T, d])
                 sums[k] += (z * posteriors[:, [k]]).T @ z
             climb += (posteriors - priors).T @ with_ones(x)
         self.experts[:] = solve(sums, np.full(size, self.options.ridge), self.free)
@@ -155,22 +170,28 @@ class _Training:
         bound[:, :-1, -1] = climb
         self.gate += solve(bound, np.full(self.width, self.options.ridge), self.gate_free)
 
+    # Below, rows run along the last axis in memory: numpy is slow along a few experts or features.
+
     def _priors(self, x: Array) -> Array:
-        return softmax(with_ones(x) @ self.gate.T)
+        """(rows, experts)"""
+        return softmax((self.gate[:, :-1] @ x.T + self.gate[:, -1:]).T)
 
     def _features(self, x: Array) -> Array:
-        """(rows, experts, features)"""
-        ones = with_ones(x)
-        linear = np.broadcast_to(ones[:, None], (len(x), len(self.gate), self.width))
-        return np.concatenate([linear, np.tanh(np.tensordot(ones, self.hidden, (1, 2)))], axis=2)
+        """(experts, features, rows)"""
+        features = np.ones((*self.experts.shape, len(x)))
+        features[:, : self.width - 1] = np.ascontiguousarray(x.T)
+        features[:, self.width :] = np.tanh(self.hidden @ features[0, : self.width])
+        return features
 
     def _blended(self, x: Array) -> Array:
         """The matrix M of equation 12."""
-        return (self._features(x) * self._priors(x)[:, :, None]).reshape(len(x), -1)
+        features = self._features(x)
+        features *= self._priors(x).T[:, None]
+        return features.reshape(-1, len(x)).T
 
     def _tied(self, sums: Array) -> Array:
         count, size = self.experts.shape
-        weight = self.options.tie * self.variance * len(self.data.training)
+        weight = self.options.tie * self.variance * len(self.rows)
         return sums + weight * np.pad(np.kron(np.eye(count) - 1 / count, np.eye(size)), (0, 1))
 
     def _solve_jointly(self, sums: Array) -> None:
@@ -180,7 +201,7 @@ class _Training:
 
     def _log_joint(self, features: Array, priors: Array, d: Array) -> tuple[Array, Array]:
         """log(g_k p_k), and each expert's squared error."""
-        squares = (d[:, None] - np.einsum("rkf,kf->rk", features, self.experts)) ** 2
+        squares = (d - np.einsum("kfr,kf->kr", features, self.experts)).T ** 2
         normal = -0.5 * (squares / self.variance + math.log(2 * math.pi * self.variance))
         return np.log(priors + 1e-300) + normal, squares
 

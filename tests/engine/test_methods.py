@@ -137,6 +137,16 @@ def test_mop_solves_equation_13():
     assert form.parameters == 12
 
 
+@pytest.mark.parametrize("trainer", ["mop", "em"])
+def test_a_mixture_learns_from_all_parts_of_a_long_record(trainer):
+    u = np.random.default_rng(0).uniform(0, 1, 200_000)
+    u[125_000:] *= -1  # the other side of the bend comes only late in the training rows
+    signals = signals_of(dataset_of(u, abs(np.roll(u, 1))))
+    recipe = Recipe("mixture", {"trainer": trainer, "experts": 2, "epochs": 8}, (1,), ())
+    model, values = train(signals, recipe).model, signals.validation[0].values
+    assert np.std(model.predict(values)[:, 0] - values[:, 1]) < 0.3 * values[:, 1].std()
+
+
 def test_em_never_lowers_the_likelihood():
     curve = fit("mixture", {"trainer": "em"}).predictors[0].fitted.curves["Log-likelihood"]
     assert np.diff(curve).min() > -1e-6 and curve[-1] > curve[0] + 0.5
