@@ -86,7 +86,7 @@ def _fit(
 
         def form(count: int) -> Gated:
             joined = ranks <= np.maximum(count, occupied)[:, None]
-            pooled = np.tensordot(joined.astype(float), sums, axes=1)
+            pooled = (joined @ sums.reshape(len(sums), -1)).reshape(sums.shape)
             experts = solve_affine(pooled, options.ridge, data.experts_see, options.intercept)
             return Gated(gate, experts, True, data.gate_sees, data.experts_see, (options.units,))
 

@@ -49,9 +49,12 @@ def choose_neighbours(
     """The form whose K gives the least one-step error on the validation rows."""
     if len(counts) == 1:
         return forms(counts[0]), {}
-    rows, errors = data.judge.thinned(_JUDGED_ROWS), list[float]()
-    for count in counts:
-        report(Progress("Choosing neighbours", len(errors) / len(counts)))
-        errors.append(float(np.mean((rows.d - forms(count).evaluate(rows.x)) ** 2)))
-    best = counts[int(np.argmin(errors))]
-    return forms(best), {"neighbours": best}
+    rows = data.judge.thinned(_JUDGED_ROWS)
+
+    def tried(index: int) -> tuple[float, Built]:
+        report(Progress("Choosing neighbours", index / len(counts)))
+        form = forms(counts[index])
+        errors = rows.d - form.evaluate(rows.x)
+        return float(errors @ errors), (form, {"neighbours": counts[index]})
+
+    return min(map(tried, range(len(counts))), key=lambda each: each[0])[1]

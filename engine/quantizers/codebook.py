@@ -33,8 +33,10 @@ class Codebook(Frozen):
 
     def distances(self) -> Array:
         """(units, units), between the input parts."""
-        seen = self.centres[:, self.sees]
-        return np.array([np.linalg.norm(seen - centre, axis=1) for centre in seen])
+        squares = np.zeros((len(self.prototypes),) * 2)
+        for column in self.centres.T[self.sees]:
+            squares += (column[:, None] - column) ** 2
+        return np.sqrt(squares)
 
     def neighbourhoods(self) -> Indices:
         """(units, units): each unit itself, then the others from the nearest to the farthest."""

@@ -101,9 +101,8 @@ def learn(
             for i in range(lanes):
                 a = weights[j, i] = weights[j, i] + pull[i] * (old_a - weights[j, i])
                 b = weights[j + 1, i] = weights[j + 1, i] + pull[i] * (old_b - weights[j + 1, i])
-                squares[i] += sees_a * (new_a - a) * (new_a - a) + sees_b * (new_b - b) * (
-                    new_b - b
-                )
+                off_a, off_b = new_a - a, new_b - b
+                squares[i] += sees_a * off_a * off_a + sees_b * off_b * off_b
         if step == len(draws):
             break
         if rule == FSCL:
@@ -128,10 +127,8 @@ def learn(
             for i in range(lanes):
                 pull[i] *= pull[i] * (strength / (norm * norm))
         else:
-            line, side = (
-                np.uint64(lanes - winner + places[winner]),
-                np.uint32(width - places[winner]),
-            )
+            line = np.uint64(lanes - winner + places[winner])
+            side = np.uint32(width - places[winner])
             for i in range(lanes):
                 pull[i] = strength * down[line + np.uint64(i)]
             for i in range(lanes if width > 1 else 0):
@@ -140,6 +137,39 @@ def learn(
             _adapt_maps(maps, map_rates, rows, row, pull, rate)
         rate, radius = rate * rate_factor, radius * radius_factor
     return total
+
+
+@kernel
+def learn_in_stages(
+    rule: int,
+    rows: Array,
+    order: Indices,
+    draws: Array,
+    bounds: Indices,
+    sees: Array,
+    weights: Array,
+    wins: Array,
+    columns: int,
+    schedule: tuple[Array, Array, float, float, int],
+    maps: Array,
+    map_rates: Array,
+    errors: Array,
+    shots: Array,
+) -> None:
+    """`learn` from each of `bounds` to the next, with that stage's rate and radius.
+
+    Each stage leaves its mean distance in `errors`, and its weights in `shots`.
+    """
+    rates, radii, rate_factor, radius_factor, sharing = schedule
+    for stage in range(len(errors)):
+        done, own = bounds[stage], draws[bounds[stage] - bounds[0] : bounds[stage + 1] - bounds[0]]
+        pace = rates[stage], radii[stage], rate_factor, radius_factor, sharing
+        errors[stage] = learn(
+            rule, rows, order, own, done, sees, weights, wins, columns, pace, maps, map_rates
+        ) / len(own)
+        for j in range(shots.shape[2]):
+            for i in range(shots.shape[1]):
+                shots[stage, i, j] = weights[j, i]
 
 
 @kernel

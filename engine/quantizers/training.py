@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from engine.arrays import Array
+from engine.arrays import Array, chunks
 from engine.data.regression import Regression
 from engine.errors import Problem
 from engine.options import Options, option
@@ -97,31 +97,37 @@ def quantize(
         (options.last_rate / options.first_rate) ** (1 / total),
         (options.last_radius / first_radius) ** (1 / total),
     )
-    trail, steps = [weights[:width, :units].T.copy()], list[tuple[float, float, float]]()
+    # A stage is a point of the curves. Several short ones share a call, to spare Python's time.
+    per_call = max(1, 50_000_000 // (weights.size + 20 * maps.size))
+    size = min(math.ceil(total / _FRAMES), per_call)
+    bounds = np.append(np.arange(0, total, size), total)
+    rates = options.first_rate * factors[0] ** bounds[:-1]
+    radii = first_radius * factors[1] ** bounds[:-1]
+    errors, trail = np.empty(len(rates)), [weights[:width, :units].T.copy()]
 
-    def result() -> Quantized:
-        errors, rates, radii = np.array(steps).T
-        curves = {"Quantization error": errors}
-        curves |= {"Rate": rates} if rule != kernels.KMEANS else {}
-        curves |= {"Radius": radii} if columns else {}
+    def result(stages: int) -> Quantized:
+        curves: dict[str, Array] = {"Quantization error": errors[:stages].copy()}
+        curves |= {"Rate": rates[:stages]} if rule != kernels.KMEANS else {}
+        curves |= {"Radius": radii[:stages]} if columns else {}
         prototypes = np.array(weights[:width, :units].T, float, order="C")
         codebook = Codebook(prototypes, data.gate_sees, columns, np.array(trail, float))
         return Quantized(codebook, curves, maps.copy())
 
-    picture = (lambda: view(result())) if view else None
-    size = max(1, min(math.ceil(total / _FRAMES), 50_000_000 // (weights.size + 20 * maps.size)))
-    for done in range(0, total, size):
-        rate, radius = options.first_rate * factors[0] ** done, first_radius * factors[1] ** done
-        schedule = (rate, radius, *factors, total // _RADIUS_STEPS + 1)
-        draws = rng.random(min(size, total - done))
-        distance = kernels.learn(
-            rule, rows, order, draws, done, sees, weights, wins, columns, schedule, maps, map_rates
+    for some in chunks(len(errors), min(per_call // size, _FRAMES // 2)):
+        own = bounds[some.start : some.stop + 1]
+        schedule = (rates[some], radii[some], *factors, total // _RADIUS_STEPS + 1)
+        draws, shots = (
+            rng.random(own[-1] - own[0]),
+            np.empty((len(own) - 1, units, width), np.float32),
         )
-        steps.append((distance / len(draws), rate, radius))
-        if (done + size) * _FRAMES >= len(trail) * total:
-            trail.append(weights[:width, :units].T.copy())
-        report(Progress("Placing regions", (done + len(draws)) / total, picture))
-    return result()
+        state = sees, weights, wins, columns, schedule, maps, map_rates
+        kernels.learn_in_stages(rule, rows, order, draws, own, *state, errors[some], shots)
+        for done, shot in zip(own[1:].tolist(), shots, strict=True):
+            if done * _FRAMES >= len(trail) * total:
+                trail.append(shot)
+        picture = (lambda stages=some.stop: view(result(stages))) if view else None
+        report(Progress("Placing regions", float(own[-1] / total), picture))
+    return result(len(errors))
 
 
 def _distinct_rows(rows: Array, rng: np.random.Generator, count: int) -> list[int]:
