@@ -92,9 +92,7 @@ def _whitened(records: tuple[Record, ...], source: int) -> list[Array]:
 
 
 def _correlation(records: list[Array], output: int, source: int, lags: Indices) -> Array:
-    pair, lengths = (
-        np.concatenate([r[:, [output, source]] for r in records]),
-        list(map(len, records)),
-    )
+    pair = np.concatenate([record[:, [output, source]] for record in records])
+    lengths = [len(record) for record in records]
     later, earlier = (end_to_end(v, lengths, int(lags[-1])) for v in (pair - pair.mean(axis=0)).T)
     return correlate(later, earlier, lags)

@@ -31,11 +31,9 @@ def complete_structure(signals: Signals, recipe: Recipe) -> Structure:
         output_lags = default.output_lags if output_lags is None else output_lags
     structure = Structure(input_lags, output_lags, dead_times, recipe.inverse, scheduling)
     fed_back_lags = "input_lags" if recipe.inverse else "output_lags"
-    return (
-        structure
-        if getattr(recipe, fed_back_lags) is not None
-        else _stable(signals, structure, fed_back_lags)
-    )
+    if getattr(recipe, fed_back_lags) is None:
+        return _stable(signals, structure, fed_back_lags)
+    return structure
 
 
 def _stable(signals: Signals, structure: Structure, field: str) -> Structure:

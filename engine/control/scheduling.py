@@ -37,10 +37,8 @@ def scheduled_gains(
             )
         gains.append(found)
     # Where interpolated gains are too bold, the rows on either side must suit that plant as well.
-    peaks, guarded = (
-        _peaks(sites, rows, gains, goal, tick),
-        {row: [sites[row].plant] for row in rows},
-    )
+    peaks = _peaks(sites, rows, gains, goal, tick)
+    guarded = {row: [sites[row].plant] for row in rows}
     for index in range(len(rows) - 1):
         worst = max(range(rows[index], rows[index + 1]), key=peaks.__getitem__)
         if peaks[worst] > _SLACK * goal.tuning.peak:

@@ -122,11 +122,8 @@ def _responses(model: Model, pair: Pair, point: OperatingPoint, samples: int) ->
 
 
 def _figures(model: Model, pair: Pair, point: OperatingPoint) -> Table:
-    transfer, driver, target = (
-        point.transfer,
-        model.channels[pair.driver],
-        model.channels[pair.target],
-    )
+    transfer = point.transfer
+    driver, target = model.channels[pair.driver], model.channels[pair.target]
     rows: list[tuple[Cell, ...]] = [
         (model.channels[column].label, float(point.values[column]))
         for column in (pair.driver, *model.targets)

@@ -4,6 +4,7 @@ import math
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -11,7 +12,7 @@ from engine.arrays import Indices, chunks
 from engine.data.regression import Regression, Rows
 from engine.errors import Problem
 from engine.forms import Form
-from engine.live import live_view
+from engine.live import LiveView, live_view
 from engine.model import Fitted
 from engine.progress import Progress, Report
 
@@ -36,6 +37,9 @@ def run_epochs(
     def so_far(fitted: Fitted) -> Fitted:
         return replace(fitted, curves={name: np.array(curve) for name, curve in curves.items()})
 
+    def view(form: Form) -> LiveView:
+        return live_view(data, so_far(Fitted(form)))
+
     def within_epoch(progress: Progress) -> None:
         report(Progress("Training", done / most))
 
@@ -51,8 +55,7 @@ def run_epochs(
         if error < least or not patience:
             least, best = error, done
             kept = Fitted(form, chosen={"epochs": done} if patience else {})
-        current = Fitted(form)
-        report(Progress("Training", done / most, lambda now=current: live_view(data, so_far(now))))  # type: ignore[misc]
+        report(Progress("Training", done / most, partial(view, form)))
         if done - best >= patience > 0:
             break
     if kept is None:

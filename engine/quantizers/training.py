@@ -116,10 +116,8 @@ def quantize(
     for some in chunks(len(errors), min(per_call // size, _FRAMES // 2)):
         own = bounds[some.start : some.stop + 1]
         schedule = (rates[some], radii[some], *factors, total // _RADIUS_STEPS + 1)
-        draws, shots = (
-            rng.random(own[-1] - own[0]),
-            np.empty((len(own) - 1, units, width), np.float32),
-        )
+        draws = rng.random(own[-1] - own[0])
+        shots = np.empty((len(own) - 1, units, width), np.float32)
         state = sees, weights, wins, columns, schedule, maps, map_rates
         kernels.learn_in_stages(rule, rows, order, draws, own, *state, errors[some], shots)
         for done, shot in zip(own[1:].tolist(), shots, strict=True):

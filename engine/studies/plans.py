@@ -63,7 +63,8 @@ def plan_sweep(recipe: Recipe, key: str, values: Sequence[str], repeats: int, ho
 
 def plan_quantizers(recipe: Recipe, repeats: int, horizon: int) -> Plan:
     title = method_title(recipe.method)
-    if "quantizer" not in method_options(recipe.method).declarations() or title == "VQTAM-T":
+    declared = method_options(recipe.method).declarations()
+    if "quantizer" not in declared or recipe.method == "vqtam-t":  # which needs the SOM's lattice
         raise Problem(f"{title} has no choice of quantizer. Use a method such as D-MKSOM.")
     arms = tuple(Arm(name, with_options(recipe, quantizer=name)) for name in QUANTIZERS)
     return Plan("quantizers", f"{title} quantizers", arms, repeats, horizon)

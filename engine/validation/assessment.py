@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from statistics import NormalDist
 
 import numpy as np
 
@@ -17,22 +16,14 @@ from engine.progress import Report, silent
 from engine.recipe import Trained
 from engine.tables import Table
 from engine.validation import trust
-from engine.validation.correlation import ResidualReport, residual_tests
+from engine.validation.correlation import OF_THE_INPUT, ResidualReport, residual_tests
+from engine.validation.distribution import Distribution, distribution
 from engine.validation.replay import FREE_RUN
 from engine.validation.response import Bench, Response
 from engine.validation.scores import Score
 
 _INPUT_LEFT = "Some effect of the input is left in them, though: try more effort or more regions."
 _NO_INPUT_LEFT = "No effect of the input is left in them."
-
-
-@dataclass(frozen=True, eq=False)
-class Distribution:
-    edges: Array
-    density: Array
-    normal: Array  # the density, at the edges, of a normal with the same mean and variance
-    expected: Array  # that normal's quantiles
-    observed: Array
 
 
 @dataclass(frozen=True, eq=False)
@@ -142,25 +133,8 @@ def correlation_tests(
         "from noisy measurements. That noise alone makes the residuals fail tests against their "
         "own past, and does not harm a simulation. "
     )
-    missed = any(not test.passed for test in found.tests[1::4] + found.tests[2::4])
+    missed = any(not test.passed and test.symbol in OF_THE_INPUT for test in found.tests)
     return replace(found, verdict=verdict + (_INPUT_LEFT if missed else _NO_INPUT_LEFT))
-
-
-def distribution(residuals: Array) -> Distribution | None:
-    finite = np.sort(residuals[np.isfinite(residuals)])
-    if len(finite) < 5 or not finite[-1] - finite[0] > 1e-9 * abs(finite[0]):
-        return None
-    bins = int(np.clip(np.sqrt(len(finite)), 5, 60))
-    density, edges = np.histogram(finite, bins, density=True)
-    normal = NormalDist(float(finite.mean()), float(finite.std()))
-    ranks = np.unique(np.linspace(0, len(finite) - 1, 400).astype(int))
-    return Distribution(
-        edges,
-        density,
-        np.array([normal.pdf(edge) for edge in edges]),
-        np.array([normal.inv_cdf((rank + 0.5) / len(finite)) for rank in ranks]),
-        finite[ranks],
-    )
 
 
 def _free_runs(model: Model, records: Sequence[Record], report: Report) -> list[Array]:

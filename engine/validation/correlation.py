@@ -47,6 +47,7 @@ _KINDS = {
         "more local models",
     ),
 }
+OF_THE_INPUT = _KINDS["ue"][1], _KINDS["u2e"][1]  # the tests for an effect of the input
 
 
 @dataclass(frozen=True, eq=False)

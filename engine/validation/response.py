@@ -37,9 +37,8 @@ class Bench:
         self.prepared = [pipeline.prepare(own.time, own.values, targets) for own in stretches]
         starts = [at + run.time[0] for at, run in zip(dataset.offsets, dataset.runs, strict=True)]
         self._time = np.concatenate([[], *(own.time + starts[own.run] for own in stretches)])
-        self._values = np.concatenate(
-            [np.empty((0, len(pipeline.channels))), *(own.values for own in stretches)]
-        )
+        nothing = np.empty((0, len(pipeline.channels)))
+        self._values = np.concatenate([nothing, *(own.values for own in stretches)])
         self._joined = np.ones(len(self._time), bool)
         self._joined[np.cumsum([len(own.time) for own in stretches], dtype=int) - 1] = False
 

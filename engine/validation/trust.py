@@ -33,10 +33,8 @@ def error_by_horizon(
     furthest = min(_FURTHEST, max(room, default=0) // 3)
     if furthest < 2:
         return None
-    horizons, stride = (
-        np.arange(1, furthest + 1),
-        sum(max(rows - furthest, 0) for rows in room) // _ORIGINS + 1,
-    )
+    horizons = np.arange(1, furthest + 1)
+    stride = sum(max(rows - furthest, 0) for rows in room) // _ORIGINS + 1
     rng, errors, changes = np.random.default_rng(0), [], []
     for record, rows in zip(records, room, strict=True):
         # Evenly spaced starts would print their spacing on the curve as a ripple.

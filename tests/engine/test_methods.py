@@ -144,7 +144,8 @@ def test_a_mixture_learns_from_all_parts_of_a_long_record(trainer):
     signals = signals_of(dataset_of(u, abs(np.roll(u, 1))))
     recipe = Recipe("mixture", {"trainer": trainer, "experts": 2, "epochs": 8}, (1,), ())
     model, values = train(signals, recipe).model, signals.validation[0].values
-    assert np.std(model.predict(values)[:, 0] - values[:, 1]) < 0.3 * values[:, 1].std()
+    errors = model.predict(values)[:, 0] - values[:, 1]
+    assert np.mean(errors**2) < 0.5 * values[:, 1].var()  # the early rows alone would give 16
 
 
 def test_em_never_lowers_the_likelihood():

@@ -6,6 +6,7 @@ import pytest
 from engine.errors import Problem
 from engine.forms import Gated
 from engine.model import Fitted
+from engine.preparation.resampling import resampled
 from engine.recipe import Recipe
 from engine.validation.assessment import assess
 from engine.validation.scenario import Scenario, range_warning, run_scenario
@@ -78,3 +79,12 @@ def test_a_step_starts_at_the_steady_state():
     np.testing.assert_allclose(values[:, 1], expected, atol=1e-6)
     assert not range_warning(model, values)
     assert "u0, y1" in range_warning(model, run_scenario(model, 0, Scenario("ramp", 0, 5))[1])
+
+
+@pytest.mark.parametrize("horizon", [0.5, 2.5, 6.5])
+@pytest.mark.parametrize("initial", [1, 4])
+def test_an_even_log_gets_the_origins_of_the_general_rule(horizon, initial):
+    rows = np.arange(20)
+    even = resampled(rows * 1.0, rows[:, None] * 1.0, np.array([False]), [0], 1.0)
+    nudged = replace(even, positions=even.positions + 1e-9)
+    np.testing.assert_array_equal(even.origins(horizon, initial), nudged.origins(horizon, initial))
