@@ -71,7 +71,8 @@ class Gated(BaseForm):
         return np.asarray((x @ first[:, :-1].T + first[:, -1]).argmax(axis=1))
 
     def packed(self) -> tuple[Indices, Array]:
-        blocks, neurons = [self.gate, self.experts], 0
+        """A column for each score and expert; below them, any hidden layers' rows."""
+        blocks, neurons = [np.concatenate([self.gate, self.experts]).T], 0
         if self.hidden is not None and self.outer is not None:
             neurons = self.outer.shape[1]
             blocks += [self.outer, self.hidden.reshape(-1, self.gate.shape[1])]

@@ -1,7 +1,7 @@
 """Compiled evaluation of every form, and the recursion that predicts and simulates with them.
 
-A form arrives as `shape` (its kind, then its sizes) and `table` (its numbers, one row per unit or
-neuron), as its `packed` method lays them out. `x` holds the regressors, then a one.
+A form arrives as `shape` (its kind, then its sizes) and `table` (its numbers), as its `packed`
+method lays them out. `x` holds the regressors, then a one.
 """
 
 import math
@@ -26,23 +26,36 @@ def _dot(table: Array, row: int, x: Array, count: int) -> float:
 @kernel
 def _gated(shape: Indices, table: Array, x: Array, n: int, scratch: Array) -> float:
     units, neurons, members = shape[1], shape[2], shape[3]
+    # All scores, and soft experts, are summed side by side, four regressors to a pass.
+    width = np.uint64(units if shape[0] == HARD_GATE else 2 * units)
+    for i in range(width):
+        scratch[0, i] = table[n, i]
+    for j in range(n % 4):
+        a = x[j]
+        for i in range(width):
+            scratch[0, i] += a * table[j, i]
+    for j in range(n % 4, n, 4):
+        a, b, c, d = x[j], x[j + 1], x[j + 2], x[j + 3]
+        for i in range(width):
+            first_two = a * table[j, i] + b * table[j + 1, i]
+            scratch[0, i] += first_two + c * table[j + 2, i] + d * table[j + 3, i]
     total, first = 0.0, 0
     for member in range(members):
         last = first + shape[4 + member]
         winner, top = first, -math.inf
         for i in range(first, last):
-            score = scratch[0, i] = _dot(table, i, x, n + 1)
-            if score > top:
-                winner, top = i, score
+            if scratch[0, i] > top:
+                winner, top = i, scratch[0, i]
         if shape[0] == HARD_GATE:
-            total += _dot(table, units + winner, x, n + 1)
+            for j in range(n + 1):
+                total += table[j, units + winner] * x[j]
         else:
             blend = weights = 0.0
             for i in range(first, last):
-                expert = _dot(table, units + i, x, n + 1)
+                expert = scratch[0, units + i]
                 for k in range(neurons):
-                    activity = math.tanh(_dot(table, 3 * units + i * neurons + k, x, n + 1))
-                    expert += table[2 * units + i, k] * activity
+                    activity = math.tanh(_dot(table, n + 1 + units + i * neurons + k, x, n + 1))
+                    expert += table[n + 1 + i, k] * activity
                 weight = 1.0 if i == winner else math.exp(scratch[0, i] - top)
                 blend += weight * expert
                 weights += weight
@@ -139,7 +152,7 @@ def _evaluate(shape: Indices, table: Array, x: Array, n: int, scratch: Array) ->
 @kernel
 def evaluate_rows(shape: Indices, table: Array, rows: Array, estimates: Array) -> None:
     n = rows.shape[1]
-    x, scratch = np.ones(n + 1), np.empty((2, len(table) + 1))
+    x, scratch = np.ones(n + 1), np.empty((2, max(table.shape) + 1))
     for row in range(len(rows)):
         for j in range(n):
             x[j] = rows[row, j]
@@ -162,7 +175,7 @@ def forecast(
     Queries that share an origin share that stretch, so a free run costs one step per sample.
     """
     shapes, tables, terms, heads, limits = program
-    x, scratch = np.empty(terms.shape[1] + 1), np.empty((2, tables.shape[1] + 1))
+    x, scratch = np.empty(terms.shape[1] + 1), np.empty((2, max(tables.shape) + 1))
     origin, reached, end = state[0], state[1], len(measured) - 1
     for query in range(len(origins)):
         if origins[query] != origin:
