@@ -25,13 +25,14 @@ class _Kernel:
                 import numba
 
                 compiler = numba.njit(nogil=True, fastmath=_FAST_MATH, error_model="numpy")
-                self._compiled = compiler(self._function)
+                compiled = compiler(self._function)
                 with suppress(RuntimeError):  # no folder is writable: compile at every start
-                    self._compiled.enable_caching()
+                    compiled.enable_caching()
+                self._compiled = compiled
             return self._compiled
 
     def __call__(self, *arguments: Any) -> Any:
-        return self._dispatcher()(*arguments)
+        return (self._compiled or self._dispatcher())(*arguments)
 
     @property
     def _numba_type_(self) -> Any:

@@ -1,5 +1,6 @@
 """Levenberg-Marquardt on normal equations that the caller accumulates."""
 
+import math
 from collections.abc import Callable, Iterator
 
 import numpy as np
@@ -11,25 +12,31 @@ def levenberg_marquardt(
     weights: Array,
     linearize: Callable[[Array], tuple[Array, Array]],
     cost: Callable[[Array], float],
-    damping: float = 1e-2,
+    damping: float,
 ) -> Iterator[tuple[Array, float]]:
     """Yield the weights and cost after each step that lowers it, until none does.
 
     `linearize` returns JᵀJ and Jᵀe, with e the errors and J the estimates' derivatives.
-    `damping` is relative to the mean curvature.
+    `damping` is relative to the mean curvature, and follows Nielsen's rule, but may fall faster:
+    a stiff problem needs it tiny within a few steps.
     """
-    current = cost(weights)
+    current, count = cost(weights), len(weights)
     while True:
         curvature, descent = linearize(weights)
-        if not np.isfinite(curvature).all():  # the derivatives of an unstable simulation
+        mean = float(curvature.trace()) / count + 1e-30
+        if not math.isfinite(mean):  # the derivatives of an unstable simulation
             return
-        scale = np.eye(len(weights)) * (np.trace(curvature) / len(weights) + 1e-30)
+        damped, growth = curvature.copy(), 4
         while True:
-            trial = weights + np.linalg.solve(curvature + damping * scale, descent)
-            if (reached := cost(trial)) < current:
+            damped.flat[:: count + 1] = curvature.diagonal() + damping * mean
+            step = np.linalg.solve(damped, descent)
+            if (reached := cost(trial := weights + step)) < current:
                 break
-            damping *= 5
+            damping, growth = damping * growth, 2 * growth
             if damping > 1e6:
                 return
-        weights, current, damping = trial, reached, max(damping / 5, 1e-12)
+        promised = float(step.dot(descent) + damping * mean * step.dot(step))
+        kept = (current - reached) / max(promised, current - reached)
+        damping = max(damping * max(1 / 50, 1 - (2 * kept - 1) ** 3), 1e-12)
+        weights, current = trial, reached
         yield weights, current

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from engine.arrays import Array
-from engine.refine.descent import Prior, evidence
+from engine.refine.descent import evidence
 from engine.refine.runs import FREE_RUN
 from engine.refine.simulation import Simulation
 
@@ -25,17 +25,18 @@ def optimism(simulation: Simulation, weights: Array, horizon: int, regularisatio
 
     Each block is left out in turn, by one Gauss-Newton step instead of a new training.
     """
-    prior, errors = Prior(simulation.drafts), simulation.errors(weights, horizon)
-    curvatures, descents, squares = simulation.normal_equations(weights, horizon, BLOCKS)
+    sizes, errors = simulation.prior.sizes, simulation.errors(weights, horizon)
+    sums = simulation.normal_equations(weights, horizon, BLOCKS)
     with np.errstate(all="ignore"):
-        penalty = prior.curvature(weights / prior.sizes) / np.outer(prior.sizes, prior.sizes)
-        whole = curvatures.sum(axis=0) + penalty * squares.sum() * regularisation / evidence(errors)
+        total = sums.sum(axis=0)
+        whole, _ = simulation.prior.added(total, weights / sizes, regularisation / evidence(errors))
+        whole *= (total[-1, -1] + 1e-24) / np.outer(sizes, sizes)
         whole.flat[:: len(weights) + 1] *= 1 + 1e-10
         whole.flat[:: len(weights) + 1] += 1e-100
         if not np.isfinite(whole).all():
             return math.inf
-        steps = np.linalg.solve(whole - curvatures, -descents[..., None])
+        steps = np.linalg.solve(whole - sums[:, :-1, :-1], -sums[:, :-1, -1:])
         if horizon != FREE_RUN:
-            curvatures, descents, _ = simulation.normal_equations(weights, FREE_RUN, BLOCKS)
-        rise = float(np.vdot(steps, curvatures @ steps - 2 * descents[..., None]))
+            sums = simulation.normal_equations(weights, FREE_RUN, BLOCKS)
+        rise = float(np.vdot(steps, sums[:, :-1, :-1] @ steps - 2 * sums[:, :-1, -1:]))
     return max(rise, 0) if math.isfinite(rise) else math.inf

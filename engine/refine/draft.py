@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -59,7 +60,7 @@ class Draft(Frozen):
         used = {term for feature in self.features for term, _ in feature.gains}
         return tuple(sorted(used | ({(self.target, 1)} if self.integrates else set())))
 
-    @property
+    @cached_property
     def size(self) -> int:
         return int(self.free.sum())
 

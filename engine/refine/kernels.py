@@ -9,7 +9,7 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
-from engine.arrays import Array
+from engine.arrays import Array, Mask
 from engine.compiled import kernel
 
 # Unsigned indices spare the compiled loops their checks for counting from the end.
@@ -23,22 +23,24 @@ _ONE, _TWO = np.uint64(1), np.uint64(2)
 @kernel
 def simulate(
     wiring: Wiring,
+    data: tuple[Array, Array, Mask, Array],
     weights: Array,
-    features: Array,
-    targets: Array,
     ages: Unsigned,
     start: int,
     stop: int,
     deviations: Array,
     slopes: Array,
-) -> None:
-    """Fill rows `start` to `stop` of `deviations`: the estimates less the `targets`.
+) -> float:
+    """Fill rows `start` to `stop` of `deviations`: the estimates less the targets.
 
+    `data` holds the features, the targets, which rows are measured, and each target's importance.
+    Returns the sum of the squares of the measured rows' deviations, times their importance.
     `ages` counts the rows since the last restart. Unless it is empty, `slopes` (heads, ring,
     weights + 1) receives each estimate's derivatives, then its error, at its row modulo `ring`.
     See `wire` for the rest.
     """
     heads, members, bounds, sources, loops, loop_gains, limits = wiring
+    (features, targets, measured, importance), squares = data, 0.0
     ring, count = np.uint64(slopes.shape[1]), len(weights)
     z, pull = np.empty(features.shape[1]), np.empty(features.shape[1])
     sums, effects, slope = np.empty(len(bounds) - 1), np.empty(len(bounds) - 1), np.empty(count)
@@ -75,6 +77,8 @@ def simulate(
                     effects[row] = effects[row + _ONE] * (sums[row + _ONE] - blend)
             bounded = min(max(value, limits[head, 0]), limits[head, 1])
             deviations[t, head] = bounded - targets[t, head]
+            if measured[t]:
+                squares += (deviations[t, head] * importance[head]) ** 2
             if ring == 0:
                 continue
 
@@ -103,3 +107,4 @@ def simulate(
             for k in range(count):
                 slopes[head, now, k] = slope[k]
             slopes[head, now, count] = -deviations[t, head]
+    return squares

@@ -3,17 +3,19 @@
 import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 
-from engine.arrays import Array, Frozen, Indices, Mask, thinned
+from engine.arrays import Array, Frozen, Indices, Mask, readonly, thinned
 from engine.data.scaling import Scaling
 from engine.data.signals import Record, Signals
 from engine.data.structure import Term
 
 FREE_RUN = 1 << 40  # a horizon longer than any record
+_FEW_ROWS = 20_000
 
 
 class Feature(NamedTuple):
@@ -63,6 +65,8 @@ class Runs(Frozen):
 
     def thinned(self, most: int) -> "Runs":
         """Some of the rows, for statistics. They cannot be simulated."""
+        if len(self) <= most:
+            return self
         some = thinned(len(self), most)
         by_row = self.rows, self.first, self.last, self.positions
         rows, first, last, positions = (array[some] for array in by_row)
@@ -75,10 +79,18 @@ class Runs(Frozen):
         return np.asarray(self.values[column].take(rows))
 
     def feature(self, feature: Feature) -> Array:
-        total = np.zeros(len(self))
-        for term, gain in feature.gains:
-            total += gain * self.lagged(term)
+        if (total := self._known.get(feature)) is None:
+            total = np.zeros(len(self))
+            for term, gain in feature.gains:
+                total += gain * self.lagged(term)
+            if len(self) <= _FEW_ROWS:
+                self._known[feature] = readonly(total)
         return total
+
+    @cached_property
+    def _known(self) -> dict[Feature, Array]:
+        """Features that a search asks for again and again."""
+        return {}
 
     def table(self, terms: Sequence[Term]) -> Array:
         return np.column_stack([self.lagged(term) for term in terms])

@@ -1,6 +1,8 @@
 """Errors of drafts on a set of runs, and their normal equations, in bounded memory."""
 
+import math
 from collections.abc import Sequence
+from functools import cached_property
 from itertools import pairwise
 
 import numpy as np
@@ -9,29 +11,45 @@ from engine.arrays import Array, chunks, readonly
 from engine.progress import Progress, Report, silent
 from engine.refine import kernels
 from engine.refine.draft import Draft
+from engine.refine.prior import Prior
 from engine.refine.runs import Runs
 
+DIVERGED = 1e6  # an error, over the target's spread
 _CACHED_SLOPES = 100_000  # as many as stay in a core's cache
+_NO_SLOPES = np.empty((0, 0, 0))
+_BUSY = Progress("Refining", 0)
 
 
 class Simulation:
-    """Drafts of different targets, run together. Their free weights form one vector."""
+    """Drafts of different targets, run together. Their free weights form one vector.
+
+    A search calls these methods thousands of times a second on each thread. What they do in
+    Python holds the GIL, so they do little.
+    """
 
     def __init__(self, drafts: Sequence[Draft], runs: Runs, report: Report = silent) -> None:
         self.drafts, self.runs, self.report = tuple(drafts), runs, report
         self.weights = np.concatenate([draft.weights[draft.free] for draft in drafts])
         self.targets = readonly(runs.table([(draft.target, 0) for draft in drafts]))
+        self.importance = np.array([1 / draft.target_spread for draft in drafts])
         self._wiring = wire(drafts)
         features = np.zeros((len(runs), self._wiring[0][-1, 0]))
         for draft, base in zip(drafts, self._wiring[0][:, 0].tolist(), strict=False):
             features[:, base] = runs.lagged((draft.target, 1)) * draft.integrates
             features[:, base + 1 : base + len(draft.features) + 2] = draft.table(runs, report)
-        self._features = readonly(features)
-        self.importance = np.array([1 / draft.target_spread for draft in drafts])
+        self._data = features, self.targets, readonly(runs.measured), self.importance
+        self._deviations = np.empty(self.targets.shape)
         self._all_measured = bool(runs.measured.all())
-        self._error_count = len(drafts) * np.count_nonzero(runs.measured)
-        self._longest_loop = int(self._wiring[4][:, 2].max(initial=0))
+        self._error_count = len(drafts) * int(np.count_nonzero(runs.measured))
+        self._chunks = chunks(len(runs), 1 + 10_000_000 // len(self.weights))
+        cached_rows = max(256, _CACHED_SLOPES // (len(self.weights) * len(drafts)))
+        longest_loop = int(self._wiring[4][:, 2].max(initial=0))
+        self._ring = max(longest_loop + 1, min(len(runs), cached_rows))
         self._ages: dict[int, kernels.Unsigned] = {}
+
+    @cached_property
+    def prior(self) -> Prior:
+        return Prior(self.drafts)
 
     def with_weights(self, weights: Array) -> tuple[Draft, ...]:
         pieces = np.split(weights, np.cumsum([draft.size for draft in self.drafts])[:-1])
@@ -39,49 +57,44 @@ class Simulation:
 
     def errors(self, weights: Array, horizon: int) -> Array:
         """(measured rows, targets) over each target's spread, restarting every `horizon` rows."""
-        deviations, none = np.empty(self.targets.shape), np.empty((0, 0, 0))
-        for some in chunks(len(deviations), 1 + 10_000_000 // len(weights)):
-            self._run(weights, horizon, some, deviations, none)
-        scored = deviations if self._all_measured else deviations[self.runs.measured]
+        self.error(weights, horizon)
+        scored = self._deviations if self._all_measured else self._deviations[self.runs.measured]
         with np.errstate(all="ignore"):
             return np.asarray(scored * -self.importance)
 
     def error(self, weights: Array, horizon: int) -> float:
         """The root of the errors' mean square; infinite if the run diverges."""
-        errors = self.errors(weights, horizon).ravel()
-        with np.errstate(all="ignore"):
-            error = float(np.sqrt(errors @ errors / len(errors)))
-        return max(error, 1e-12) if error < 1e6 else np.inf
+        squares = 0.0
+        for some in self._chunks:
+            squares += self._run(weights, horizon, some.start, some.stop, _NO_SLOPES)
+        error = math.sqrt(squares / self._error_count)
+        return max(error, 1e-12) if error < DIVERGED else math.inf
 
-    def normal_equations(
-        self, weights: Array, horizon: int, blocks: int = 1
-    ) -> tuple[Array, Array, Array]:
-        """JᵀJ, Jᵀe and eᵀe of each of so many consecutive blocks, over the number of all errors."""
-        count, heads, rows = len(weights), len(self.drafts), len(self.runs)
+    def normal_equations(self, weights: Array, horizon: int, blocks: int = 1) -> Array:
+        """[J e]ᵀ[J e] of each of so many consecutive blocks, over the number of all errors."""
+        count, rows, ring = len(weights), len(self.runs), self._ring
         size = -(-rows // blocks)
-        ring = max(self._longest_loop + 1, min(rows, max(256, _CACHED_SLOPES // (count * heads))))
-        deviations, slopes = np.empty(self.targets.shape), np.empty((heads, ring, count + 1))
+        slopes = np.empty((len(self.drafts), ring, count + 1))
         sums = np.zeros((blocks, count + 1, count + 1))
+        edges = sorted({*range(0, rows, ring), *range(0, rows, size), rows})
         with np.errstate(all="ignore"):
-            for start, stop in pairwise(
-                sorted({*range(0, rows, ring), *range(0, rows, size), rows})
-            ):
-                self._run(weights, horizon, slice(start, stop), deviations, slopes)
-                for head, importance in enumerate(self.importance):
-                    both = slopes[head, start % ring :][: stop - start]
+            for start, stop in pairwise(edges):
+                self._run(weights, horizon, start, stop, slopes)
+                for head, importance in enumerate(self.importance.tolist()):
+                    both = slopes[head, start % ring : start % ring + stop - start]
                     if not self._all_measured:
                         both = both[self.runs.measured[start:stop]]
-                    sums[start // size] += both.T @ both * (importance**2 / self._error_count)
-        return sums[:, :-1, :-1], sums[:, -1, :-1], sums[:, -1, -1] + 1e-24
+                    sums[start // size] += both.T.dot(both) * (importance**2 / self._error_count)
+        return sums
 
-    def _run(
-        self, weights: Array, horizon: int, rows: slice, deviations: Array, slopes: Array
-    ) -> None:
-        self.report(Progress("Refining", 0))
+    def _run(self, weights: Array, horizon: int, start: int, stop: int, slopes: Array) -> float:
+        self.report(_BUSY)
         if horizon not in self._ages:
-            self._ages[horizon] = readonly((self.runs.positions % horizon).astype(np.uint64))
-        data = readonly(weights), self._features, self.targets, self._ages[horizon]
-        kernels.simulate(self._wiring, *data, rows.start, rows.stop, deviations, slopes)
+            self._ages[horizon] = (self.runs.positions % horizon).astype(np.uint64)
+        ages, deviations = self._ages[horizon], self._deviations
+        return kernels.simulate(
+            self._wiring, self._data, weights, ages, start, stop, deviations, slopes
+        )
 
 
 def wire(drafts: Sequence[Draft]) -> kernels.Wiring:

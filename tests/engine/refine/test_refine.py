@@ -56,11 +56,26 @@ def test_normal_equations_match_finite_differences(coupled, horizon):
     errors = simulation.errors(weights, horizon).ravel()
     nudged = [simulation.errors(weights + h, horizon).ravel() for h in 1e-7 * np.eye(len(weights))]
     jacobian = (errors - nudged).T / 1e-7
-    expected = jacobian.T @ jacobian, jacobian.T @ errors, errors @ errors
-    for blocks, sums in zip(
-        simulation.normal_equations(weights, horizon, 3), expected, strict=True
+    sums = simulation.normal_equations(weights, horizon, 3).sum(axis=0) * len(errors)
+    for found, expected in (
+        (sums[:-1, :-1], jacobian.T @ jacobian),
+        (sums[-1, :-1], jacobian.T @ errors),
+        (sums[-1, -1], errors @ errors),
     ):
-        assert blocks.sum(axis=0) * len(errors) == pytest.approx(sums, abs=1e-4 * np.max(sums))
+        assert found == pytest.approx(expected, abs=1e-4 * np.max(expected))
+    assert simulation.error(weights, horizon) == pytest.approx(np.sqrt(np.mean(errors**2)))
+
+
+def test_the_priors_quadratic_form_touches_its_cost_and_lies_above_it(coupled):
+    prior = simulation_of(fit(coupled, "d-mksom", units=3), coupled.training).prior
+    rng, count = np.random.default_rng(0), len(prior.sizes)
+    weights, no_data = rng.normal(0, 2, count), np.diag(np.arange(count + 1) == count) * 1.0
+    curvature, descent = prior.added(no_data, weights, 1.0)
+    rises = [prior.cost(weights + h) - prior.cost(weights) for h in 1e-6 * np.eye(count)]
+    assert np.divide(rises, 1e-6) == pytest.approx(-2 * descent, abs=1e-4)
+    for step in rng.normal(size=(20, count)):
+        promised = step @ curvature @ step - 2 * descent @ step
+        assert prior.cost(weights + step) - prior.cost(weights) <= promised
 
 
 def test_training_simulates_exactly_as_the_model_does(coupled):
