@@ -24,9 +24,10 @@ from engine.parallel import in_parallel
 from engine.progress import Report
 
 ROUND = 8  # trials that do not know of each other; fixed, so that the cores do not matter
-SURVEY = 0.2  # the share of the budget that goes to fresh starts of every kind
-FRESH = 0.3  # the share of later trials that start afresh
-PLENTY = 2000  # rows; with fewer, a varied committee is worth more than copies of the best
+SURVEY = 0.15  # the share of the budget that goes to fresh starts of every kind
+FRESH = 0.5  # the share of later trials that start afresh
+SIBLINGS = 0.6  # the share of those that take after a leader; the rest keep a committee varied
+PLENTY = 2000  # rows; with more, they all do
 PARENTS = 6
 
 Job = Callable[[Report], Trial]
@@ -71,8 +72,12 @@ class Search:
             self.progress = 1.0  # the given lags leave no room for two regions
         while self.progress < 1:
             done, leaders = len(self.families), self.leaders()[:PARENTS]
-            self._run([self._propose(done + index, leaders, rng) for index in range(ROUND)])
-            self.progress = min(math.fsum(trial.work for trial in self.families) / budget, 1)
+            jobs = [self._propose(done + index, leaders, rng) for index in range(ROUND)]
+            # Fresh starts take longest, so they go first and leave no core idle at the end.
+            self._run(sorted(jobs, key=lambda job: job[1] in self.families.values()))
+            spent = math.fsum(trial.work for trial in self.families) / budget
+            # Another round must fit at least half, if it costs as much as this one.
+            self.progress = spent if spent + (spent - self.progress) / 2 < 1 else 1.0
 
     def _propose(
         self, number: int, leaders: list[Trial], rng: np.random.Generator
@@ -83,8 +88,9 @@ class Search:
             parent, other = _draw(leaders, odds, rng), _draw(leaders, odds, rng)
             if rng.random() > FRESH:
                 return partial(varied_trial, self.task, parent, seed), self.families[parent]
-            if len(self.task.runs) > PLENTY:
-                gate = self.families[other].gate
+            if len(self.task.runs) > PLENTY or rng.random() < SIBLINGS:
+                gates = self.families[parent].gate, self.families[other].gate, "all"
+                gate = gates[rng.choice(3, p=(0.5, 0.25, 0.25))]
                 return partial(sibling_trial, self.task, parent, gate, seed), Family(gate)
         linear, gate = self._foundations(), GATES[number % len(GATES)]
         # The best linear order is often too high, because it mimics what is not linear.

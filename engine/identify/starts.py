@@ -7,7 +7,7 @@ import numpy as np
 
 from engine.identify import growth
 from engine.identify.cross_validation import restarted_error
-from engine.identify.task import MOST_OWN_LAGS, Lags, Task
+from engine.identify.task import MOST_FEATURES, MOST_OWN_LAGS, Lags, Task
 from engine.identify.trial import Trial, train
 from engine.progress import Report
 from engine.refine.descent import with_leverage
@@ -17,11 +17,10 @@ from engine.refine.simulation import Simulation
 
 BOUND = 4.0  # on a gated model's estimates, on the scale where the training data spans ±1
 ITERATIONS = 15  # on each horizon
-MOST_FEATURES = 80
 MOST_WEIGHTS = 700
 # What a new gate may see, in the order of trying; see `gate_features`.
 GATES = ("point", "all", "state", "inputs", "motion", "all", "level", "point", "speed")
-_REGULARISATIONS = (0.7, 2, 2, 6, 15)
+_REGULARISATIONS = (0.7, 1, 2, 2, 3, 8)
 
 
 def linear_lags(task: Task) -> list[Lags]:
@@ -54,7 +53,7 @@ def gated_trial(
     task: Task, linear: Trial, gate: str, seed: int, report: Report, units: int = 0
 ) -> Trial:
     rng = np.random.default_rng(seed)
-    units = min(units or int(rng.choice([2, 2, 3, 3, 4])), len(task.runs) // 8)
+    units = min(units or int(rng.choice([2, 3, 3, 4, 4])), len(task.runs) // 8)
     features = gate_features(task, linear, gate)
     draft = growth.with_regions(linear.draft, task.runs, features, units, seed)
     bound = math.inf if draft.integrates else BOUND
@@ -81,11 +80,19 @@ def _without_idle_stops(task: Task, trial: Trial, bound: float, report: Report) 
 
 
 def sibling_trial(task: Task, trial: Trial, gate: str, seed: int, report: Report) -> Trial:
-    """A fresh start with a good trial's lags and about as many regions."""
-    linear = linear_trial(task, trial.lags, report)
-    weights = min(MOST_WEIGHTS, len(task.runs) // 8)
-    most = min(sum(trial.draft.members) + 1, weights // (2 * linear.draft.size))
-    units = max(int(np.random.default_rng(seed).integers(most // 2, most + 1)), 2)
+    """A fresh start with a good trial's lags, or more, and up to twice as many regions.
+
+    Many regions placed at once end far better than as many reached by splitting.
+    """
+    rng = np.random.default_rng(seed)
+    lags = task.more_lags(trial.lags, rng) if rng.random() < 0.35 else trial.lags
+    linear = linear_trial(task, lags, report)
+    per_unit = linear.draft.size + len(gate_features(task, linear, gate)) + 1
+    room = min(MOST_WEIGHTS, len(task.runs) // 7) // per_unit
+    regions = sum(trial.draft.members) - len(trial.draft.members) + 1
+    most = min(1 + regions * (1 if trial.overfits else 2), room)
+    fewest = min(regions, most * 2 // 3 + 1, most)
+    units = max(int(rng.integers(fewest, most + 1)), 2)
     sibling = gated_trial(task, linear, gate, seed, report, units)
     return replace(sibling, work=sibling.work + linear.work)
 

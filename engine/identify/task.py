@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import pairwise
 
@@ -14,6 +14,8 @@ from engine.data.structure import Term
 from engine.refine.runs import Feature, Runs, level_and_changes
 
 MOST_OWN_LAGS = 16
+MOST_TAIL = 8
+MOST_FEATURES = 80
 SLOW = 200
 LONG = 10_000
 START_UP = 20  # samples that a simulation is given, so that a longer memory has to earn its keep
@@ -91,6 +93,20 @@ class Task:
         """What the experts see. An integrator's next change does not depend on its level."""
         driven = [f for driver in self.drivers for f in self.driver_features(driver, lags)]
         return self.own_features(lags)[lags.integrates :] + driven
+
+    def more_lags(self, old: Lags, rng: np.random.Generator) -> Lags:
+        """Longer in one way or another, if there is room."""
+        own = min(old.own + max(1, old.own // 2), MOST_OWN_LAGS)
+        width = old.width + max(2, old.width // 2)
+        choices = [
+            replace(old, own=own),
+            replace(old, width=width, tail=0),  # a draft keeps the windows that it has
+            replace(old, own=own, width=width, tail=0),
+            replace(old, tail=min(old.tail + 4, MOST_TAIL)),
+            replace(old, shift=old.shift - 1, width=old.width + 1),
+        ]
+        lags = choices[rng.integers(len(choices))]
+        return lags if len(self.features(lags)) <= MOST_FEATURES else old
 
     @cached_property
     def end_stops(self) -> tuple[float, float]:

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import islice
 
 from engine.identify.cross_validation import optimism, restarted_error
@@ -31,11 +32,15 @@ class Trial:
     work: float = 0.0  # counted, not timed, so that the search does not depend on the machine
     history: tuple[Draft, ...] = ()
 
-    def has_room(self, rows: int) -> bool:
-        """Whether overfitting is so small a part of the error that bolder steps are safe."""
-        return self.error < 1.5 * self.fit and rows > 15 * self.draft.size
-
     @property
+    def overfits(self) -> bool:
+        return self.error >= 1.5 * self.fit
+
+    def has_room(self, rows: int) -> bool:
+        """Whether bolder steps are safe."""
+        return not self.overfits and rows > 15 * self.draft.size
+
+    @cached_property
     def linear(self) -> bool:
         return max(self.draft.members) == 1
 

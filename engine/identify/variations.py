@@ -6,14 +6,12 @@ import numpy as np
 from numpy.random import Generator
 
 from engine.identify import growth
-from engine.identify.starts import ITERATIONS, MOST_FEATURES, MOST_WEIGHTS, gate_features
-from engine.identify.task import MOST_OWN_LAGS, Task
+from engine.identify.starts import ITERATIONS, MOST_WEIGHTS, gate_features
+from engine.identify.task import Task
 from engine.identify.trial import Trial, train
 from engine.progress import Report
 from engine.refine.draft import EXPERT, GATE
 from engine.refine.simulation import Simulation
-
-MOST_TAIL = 8
 
 
 def varied_trial(task: Task, parent: Trial, seed: int, report: Report) -> Trial:
@@ -22,7 +20,8 @@ def varied_trial(task: Task, parent: Trial, seed: int, report: Report) -> Trial:
     for _ in range(rng.choice([1, 2, 3, 4]) if parent.has_room(len(task.runs)) else 1):
         changes = [_split_region, _split_region, _more_lags, _more_lags, _other_regularisation]
         if not task.scheduling:
-            changes += [_wider_gate]
+            unseen = start.draft.free[0, EXPERT] & ~start.draft.free[:, GATE]
+            changes += [_wider_gate] * bool(unseen.any())
             changes += [_another_member] * 2 * (len(start.draft.members) < task.most_members)
         changed = changes[rng.integers(len(changes))](task, start, rng)
         start = changed if changed.draft.size <= MOST_WEIGHTS else start
@@ -43,19 +42,7 @@ def _split_region(task: Task, trial: Trial, rng: Generator) -> Trial:
 
 
 def _more_lags(task: Task, trial: Trial, rng: Generator) -> Trial:
-    old = trial.lags
-    own = min(old.own + max(1, old.own // 2), MOST_OWN_LAGS)
-    width = old.width + max(2, old.width // 2)
-    choices = [
-        replace(old, own=own),
-        replace(old, width=width, tail=0),  # the draft keeps the windows that it has
-        replace(old, own=own, width=width, tail=0),
-        replace(old, tail=min(old.tail + 4, MOST_TAIL)),
-        replace(old, shift=old.shift - 1, width=old.width + 1),
-    ]
-    lags = choices[rng.integers(len(choices))]
-    if len(features := task.features(lags)) > MOST_FEATURES:
-        return trial
+    features = task.features(lags := task.more_lags(trial.lags, rng))
     draft = growth.seeing(trial.draft, task.runs, 0, EXPERT, features)
     gate, experts = trial.draft.free[0]
     if (gate >= experts).all() and not task.scheduling:
@@ -84,4 +71,6 @@ def _another_member(task: Task, trial: Trial, rng: Generator) -> Trial:
 
 
 def _other_regularisation(task: Task, trial: Trial, rng: Generator) -> Trial:
-    return replace(trial, regularisation=trial.regularisation * rng.choice([0.25, 4]))
+    return replace(
+        trial, regularisation=trial.regularisation * rng.uniform(2, 5) ** rng.choice([-1, 1])
+    )
