@@ -1,7 +1,5 @@
 """Whether an input reacts to the outputs, as it does when a controller sets it."""
 
-import math
-
 import numpy as np
 
 from engine.advice.excerpt import centred_sums, lag_table, rows_left, unexplained
@@ -12,10 +10,7 @@ from engine.data.structure import Term
 INPUT_LAGS, OUTPUT_LAGS = 20, 4
 LEAST_SHARE = 0.03  # of what past inputs leave unexplained
 LEAST_F = 8.0
-LEAST_SAVING, LEAST_SAVING_PER_ROW = 10.0, 0.01  # in the Bayesian information criterion
-# As shares of an input's variance: its own past leaves more than ROUGH of a random signal
-# unexplained, and less than EXACT of sine waves or held levels.
-ROUGH, EXACT = 0.02, 1e-8
+EXACT = 1e-8  # of an input's variance: its own past leaves less of sine waves or held levels
 
 
 def fed_back(part: Signals) -> tuple[bool, ...]:
@@ -24,19 +19,13 @@ def fed_back(part: Signals) -> tuple[bool, ...]:
 
 
 def reacts_to_outputs(part: Signals, column: int) -> bool:
-    """Whether past outputs predict an input better, or more simply, than past inputs alone do."""
-    others, own, outputs = _past(part, column)
-    if not own:
+    """Whether past outputs predict an input of an `excerpt` better than past inputs alone do."""
+    past_inputs, outputs = _past(part, column)
+    if not (inputs := len(past_inputs)):
         return False
-    inputs = len(others) + len(own)
-    table = lag_table(part.training, [*others, *own, *outputs, (column, 0)])
+    table = lag_table(part.training, [*past_inputs, *outputs, (column, 0)])
     table[:, inputs:-1] = _differences(table[:, inputs:-1], len(part.outputs))
     sums = centred_sums(table)
-    restless = np.mean(table[:, -1] != table[:, len(others)]) > 0.6  # unlike steps or a PRBS
-    if restless and unexplained(sums, [len(sums) - 1], range(inputs)).item() > ROUGH * sums[-1, -1]:
-        left = unexplained(sums, range(len(others), len(sums)), range(len(others)))
-        if _outputs_simplify(left, len(table), len(own), len(part.outputs)):
-            return True
     return _outputs_help(sums, len(table), inputs) or _outputs_help_when_calm(table, sums, inputs)
 
 
@@ -45,10 +34,10 @@ def opposed_at_once(part: Signals, column: int) -> bool:
 
     A proportional controller answers white sensor noise that way, and leaves no other trace.
     """
-    others, own, outputs = _past(part, column)
-    if not own:
+    inputs, outputs = _past(part, column)
+    if not inputs:
         return False
-    terms = [*others, *own, *outputs, (column, 0)]
+    terms = [*inputs, *outputs, (column, 0)]
     table, count = lag_table(part.training, [*terms, *((c, 0) for c in part.outputs)]), len(terms)
     sums = centred_sums(table)
     weights = np.linalg.solve(sums[:count, :count], sums[:count, count:])
@@ -59,14 +48,13 @@ def opposed_at_once(part: Signals, column: int) -> bool:
     return bool(linked.any() and np.all(((weights[-1] * gains < 0) & (shares < 0.5))[linked]))
 
 
-def _past(part: Signals, column: int) -> tuple[list[Term], list[Term], list[Term]]:
-    """Of the other inputs, of this one and of the outputs. Short records have no input lags."""
+def _past(part: Signals, column: int) -> tuple[list[Term], list[Term]]:
+    """Past inputs and past outputs. There are no inputs if the records are too short."""
     depth = min(INPUT_LAGS, rows_left(part.training, INPUT_LAGS) // (8 * len(part.channels)))
     lags = range(1, depth + 1 if depth >= OUTPUT_LAGS else 0)
     fewer = lags[: max(2, 3 * INPUT_LAGS // len(part.inputs))]  # keeps many inputs affordable
     return (
-        [(c, lag) for c in part.inputs if c != column for lag in fewer],
-        [(column, lag) for lag in lags],
+        [(c, lag) for c in part.inputs for lag in (lags if c == column else fewer)],
         [(c, lag) for lag in range(1, OUTPUT_LAGS + 1) for c in part.outputs],
     )
 
@@ -79,23 +67,6 @@ def _differences(past: Array, outputs: int) -> Array:
     by_lag = past.reshape(len(past), -1, outputs)
     found = np.hstack([np.diff(by_lag, order, axis=1)[:, 0] for order in range(by_lag.shape[1])])
     return np.asarray(found / np.maximum(found.std(axis=0), 1e-9))
-
-
-def _outputs_simplify(sums: Array, rows: int, lags: int, outputs: int) -> bool:
-    """The sums are of so many past values of an input, of past outputs, and of the input itself.
-
-    Under a set point that moves at every sample, outputs tell little that past inputs do not. But
-    the input then carries the plant's dynamics, so a few outputs do the work of many of its lags.
-    """
-
-    def least_cost(count: int) -> float:
-        order = [*range(lags, lags + count), *range(lags), len(sums) - 1]
-        last = np.linalg.cholesky(sums[np.ix_(order, order)])[-1]
-        left = np.cumsum(last[::-1] ** 2)[::-1]  # unexplained by each first few columns
-        return float((rows * np.log(left) + math.log(rows) * np.arange(len(left)))[count:].min())
-
-    saving = least_cost(0) - min(least_cost(n * outputs) for n in range(1, OUTPUT_LAGS + 1))
-    return saving > max(LEAST_SAVING, LEAST_SAVING_PER_ROW * rows)
 
 
 def _outputs_help(sums: Array, rows: int, inputs: int) -> bool:

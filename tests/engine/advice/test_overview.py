@@ -41,13 +41,12 @@ def test_only_the_closed_loop_example_is_flagged():
     assert flags(throttle_log().values.T[:2]) == {("feedback", "u1")}
 
 
-@pytest.mark.parametrize("noise", [0, 0.01])
-def test_a_loop_whose_set_point_moves_at_every_sample_is_flagged(noise):
-    rng, b, a = np.random.default_rng(1), np.array([0, 0, 0.2]), np.array([1, -0.8, 0])
-    r, v = rng.normal(size=2000), noise * rng.normal(size=2000)
-    u = signal.lfilter(2 * a, a + 2 * b, r - v)
-    assert flags([u, signal.lfilter(b, a, u) + v]) == {("feedback", "u1")}
-    assert not flags([r, signal.lfilter(b, a, r) + v])
+def test_no_stretch_of_the_open_loop_exchanger_record_is_feedback(shared):
+    """A false alarm would hide this plant's direct feedthrough from Identify."""
+    flow, temperature = np.loadtxt(shared / "originals" / "exchanger.dat").T[1:]
+    for start in range(0, 2000, 250):
+        for some in (slice(start, start + 1200), slice(start, 3200)):
+            assert ("feedback", "u1") not in flags([flow[some], temperature[some]])
 
 
 def test_sine_waves_in_open_loop_are_not_feedback():
