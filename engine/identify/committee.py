@@ -79,7 +79,7 @@ class _Jury:
             strange = others.copy()  # the recorded drivers, met in other states
             strange[task.target] = values[task.target]
             self._runs.append(replace(task.runs, values=strange))
-        responses = np.array([self._responses([trial], report) for trial in finalists])
+        responses = np.array([self._responses(self._simulations([t], report)) for t in finalists])
         self._consensus = np.median(responses, axis=0)
         self._typical = np.median(np.mean((responses - self._consensus)[:, 1:] ** 2, axis=(1, 2)))
 
@@ -87,14 +87,18 @@ class _Jury:
         """The logarithm of their mean's error on new data."""
         overfit = np.mean([trial.error**2 - trial.fit**2 for trial in trials])
         overfit *= SHARED + (1 - SHARED) / len(trials)
-        known, *strange = np.mean((self._responses(trials, report) - self._consensus) ** 2, axis=1)
+        simulations = self._simulations(trials, report)
+        known, *strange = np.mean((self._responses(simulations) - self._consensus) ** 2, axis=1)
         dissent = max(np.mean(strange) - known, 0) / (self._typical + 1e-24)
-        square = fit_of(trials, self._task.runs, report) ** 2 + overfit
+        square = restarted_error(simulations[0], simulations[0].weights) ** 2 + overfit
         burden = np.mean([self._task.burden(trial.draft.size, trial.lags) for trial in trials])
         return math.log(square) / 2 + DOUBT * math.log1p(dissent) + float(burden)
 
-    def _responses(self, trials: Sequence[Trial], report: Report) -> Array:
-        draft, horizon = averaged([trial.draft for trial in trials]), self._task.horizons[-1]
-        simulations = [Simulation([draft], runs, report) for runs in self._runs]
+    def _simulations(self, trials: Sequence[Trial], report: Report) -> list[Simulation]:
+        draft = averaged([trial.draft for trial in trials])
+        return [Simulation([draft], runs, report) for runs in self._runs]
+
+    def _responses(self, simulations: Sequence[Simulation]) -> Array:
+        horizon = self._task.horizons[-1]
         errors = np.array([each.errors(each.weights, horizon)[:, 0] for each in simulations])
         return np.asarray(np.nan_to_num(errors, nan=100).clip(-100, 100))

@@ -33,4 +33,4 @@ class IdentifyOptions(Options):
     def budget(self, rows: int, targets: int) -> float:
         """For each target's search, in the unit of `Trial.work`."""
         factor = {"quick": 0.25, "normal": 1.0, "thorough": 4.0}[self.effort]
-        return factor * min(0.7 + rows / 450, 30) / math.sqrt(targets)
+        return factor * min(0.4 + rows / 450, 30) / math.sqrt(targets)

@@ -4,7 +4,6 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import islice
 
 from engine.identify.cross_validation import optimism, restarted_error
 from engine.identify.task import Lags
@@ -14,8 +13,10 @@ from engine.refine.draft import Draft
 from engine.refine.runs import Runs
 from engine.refine.simulation import Simulation
 
-Stage = tuple[int, int]  # a horizon, and the most iterations on it
+Stage = tuple[int, int]  # a horizon, and the usual number of iterations on it
 TOLERANCE = 0.003
+BRISK = 0.02  # a stage goes on while it gains so much, as it does on data with little noise
+OVERTIME = 4  # times the usual number of iterations, at most
 CAUTION = 1.5  # one Gauss-Newton step understates overfitting, and a search exploits that
 SIMPLICITY = 0.015  # ten times the weights must bring about 3% less error
 
@@ -52,8 +53,9 @@ def train(
     simulation = Simulation([start.draft], runs, report)
     weights, ends, steps = simulation.weights, [], 3
     for horizon, iterations in stages:
-        descent = descend(simulation, weights, horizon, start.regularisation, tolerance)
-        iterates = [weights, *islice(descent, iterations)]
+        tolerances = [tolerance] * iterations + [BRISK] * (OVERTIME * iterations)
+        descent = descend(simulation, weights, horizon, start.regularisation, tolerances)
+        iterates = [weights, *descent]
         weights, steps = iterates[-1], steps + len(iterates) + 1
         ends.append((restarted_error(simulation, weights), horizon, weights))
     best = replace(start, fit=math.inf, error=math.inf, score=math.inf)

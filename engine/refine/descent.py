@@ -5,7 +5,7 @@ needs no tuning to the noise level.
 """
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
 import numpy as np
@@ -15,26 +15,37 @@ from engine.fitting.levenberg import levenberg_marquardt
 from engine.refine.draft import EXPERT, Draft
 from engine.refine.simulation import DIVERGED, Simulation
 
+_MANY_WEIGHTS = 60  # from here on, most of a step's time goes to multiplying the sensitivities
+_ROUGH_FIT = 0.01  # a closer fit is too ill-conditioned for single precision
+
 
 def descend(
-    simulation: Simulation, weights: Array, horizon: int, regularisation: float, tolerance: float
+    simulation: Simulation,
+    weights: Array,
+    horizon: int,
+    regularisation: float,
+    tolerances: Iterable[float],
 ) -> Iterator[Array]:
-    """Yield ever better weights, until three steps together gain less than `tolerance`."""
+    """Yield ever better weights, at most once for each of the `tolerances`.
+
+    It ends at a step that, with the two before it, gains less than its tolerance.
+    """
     errors, prior = simulation.errors(weights, horizon), simulation.prior
     if not np.abs(errors).max() < DIVERGED:
         return
     sizes, strength = prior.sizes, regularisation / evidence(errors)
+    rough = len(weights) > _MANY_WEIGHTS and float(errors.std()) > _ROUGH_FIT
 
     def cost(scaled: Array) -> float:
         error = simulation.error(scaled * sizes, horizon)
         return 2 * math.log(error) + strength * prior.cost(scaled) if error < math.inf else error
 
     def linearize(scaled: Array) -> tuple[Array, Array]:
-        (sums,) = simulation.normal_equations(scaled * sizes, horizon)
+        (sums,) = simulation.normal_equations(scaled * sizes, horizon, rough=rough)
         return prior.added(sums, scaled, strength)
 
-    costs = []
-    for scaled, reached in levenberg_marquardt(weights / sizes, linearize, cost, 1e-3):
+    costs, steps = [], levenberg_marquardt(weights / sizes, linearize, cost, 1e-3)
+    for tolerance, (scaled, reached) in zip(tolerances, steps, strict=False):
         yield scaled * sizes
         costs.append(reached)
         if len(costs) > 3 and costs[-4] - reached < 2 * tolerance:

@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass, replace
 from functools import cache
-from itertools import islice
 
 import numpy as np
 
@@ -132,8 +131,8 @@ def refine(
         return live_view(cloud(), model_at(len(history) - 1).predictors[0].fitted)
 
     def advance(start: Array, steps: int, tolerance: float, iterations: int) -> None:
-        descent = descend(training, start, steps, options.regularisation, tolerance)
-        for weights in islice(descent, iterations):
+        tolerances = [tolerance] * iterations
+        for weights in descend(training, start, steps, options.regularisation, tolerances):
             record(weights)
             tick()
 

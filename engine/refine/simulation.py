@@ -70,8 +70,13 @@ class Simulation:
         error = math.sqrt(squares / self._error_count)
         return max(error, 1e-12) if error < DIVERGED else math.inf
 
-    def normal_equations(self, weights: Array, horizon: int, blocks: int = 1) -> Array:
-        """[J e]ᵀ[J e] of each of so many consecutive blocks, over the number of all errors."""
+    def normal_equations(
+        self, weights: Array, horizon: int, blocks: int = 1, rough: bool = False
+    ) -> Array:
+        """[J e]ᵀ[J e] of each of so many consecutive blocks, over the number of all errors.
+
+        `rough` multiplies in single precision, which takes half the time.
+        """
         count, rows, ring = len(weights), len(self.runs), self._ring
         size = -(-rows // blocks)
         slopes = np.empty((len(self.drafts), ring, count + 1))
@@ -84,8 +89,10 @@ class Simulation:
                     both = slopes[head, start % ring : start % ring + stop - start]
                     if not self._all_measured:
                         both = both[self.runs.measured[start:stop]]
-                    sums[start // size] += both.T.dot(both) * (importance**2 / self._error_count)
-        return sums
+                    if rough:  # the offset keeps products from becoming slow denormal numbers
+                        both = np.add(both, 1e-15, dtype=np.float32)
+                    sums[start // size] += both.T.dot(both) * importance**2
+        return sums / self._error_count
 
     def _run(self, weights: Array, horizon: int, start: int, stop: int, slopes: Array) -> float:
         self.report(_BUSY)
