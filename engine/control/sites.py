@@ -12,6 +12,9 @@ from engine.dynamics.verdicts import curve_verdicts
 from engine.errors import Problem
 from engine.model import Model
 
+# An end stop shows as this share of a stretch's inputs within that share of its output's end.
+_MANY_AT_STOP, _AT_STOP = 0.15, 0.02
+
 
 @dataclass(frozen=True)
 class Site:
@@ -25,7 +28,7 @@ class Site:
 def find_sites(
     model: Model, curve: StaticCurve, limits: tuple[float, float]
 ) -> tuple[list[Site], list[str]]:
-    """The longest stretch over which the actuator acts in one direction, by rising output."""
+    """The widest span of output over which the actuator acts in one direction, from low to high."""
     pair, notes = curve.pair, []
     sloped = [point for point in curve.found if not point.transfer.flat]
     if not sloped:
@@ -39,7 +42,13 @@ def find_sites(
     def direction(point: OperatingPoint) -> bool:
         return bool(point.transfer.numerator.sum() > 0)
 
-    stretch = max((list(run) for _, run in groupby(usable, direction)), key=len, default=[])
+    def span(points: list[OperatingPoint]) -> float:
+        return float(np.ptp([point.values[pair.target] for point in points]))
+
+    stretch = max((list(run) for _, run in groupby(usable, direction)), key=span, default=[])
+    for _ in range(2 * bool(stretch)):  # at either end
+        resting = sum(span([stretch[0], point]) < _AT_STOP * span(stretch) for point in stretch)
+        stretch = stretch[resting if resting > _MANY_AT_STOP * len(stretch) + 2 else 0 :][::-1]
     extra_delay, sites = 1 - foresight(model, pair.driver), {}
     for point in stretch:
         output, held = point.values[[pair.target, pair.driver]].tolist()
@@ -52,8 +61,8 @@ def find_sites(
         )
     if len(stretch) < len(usable):
         notes.append(
-            f"The plant's gain changes sign. Keep {model.channels[pair.target].name} from "
-            f"{min(sites):.4g} to {max(sites):.4g}, the stretch that the table covers."
+            f"Keep {model.channels[pair.target].name} from {min(sites):.4g} to {max(sites):.4g}, "
+            "the stretch that the table covers. Beyond it the gain fades or changes sign."
         )
     return [sites[output] for output in sorted(sites)], notes
 

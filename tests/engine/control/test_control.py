@@ -284,3 +284,12 @@ def test_tuning_can_be_stopped():
 
     with pytest.raises(Stopped):
         tune(models.lag(), Pair.of(models.lag()), Tuning(), report=stop)
+
+
+def test_an_end_stop_is_left_out_of_the_table():
+    """Most inputs rest the output at 0.5, and only those from -0.9 to -0.5 move it."""
+    stop = Network((np.array([[6.0, 0, 4.2], [0.01, 0, 0]]), np.array([[0.5, 0.5, 0]])))
+    controller = tuned_for(models.model_of(Predictor(1, ((0, 2), (1, 1)), Fitted(stop))))
+    outputs, inputs = controller.schedule.table.T[:2]
+    assert np.ptp(outputs) > 0.9 and inputs.max() < -0.3
+    assert "gain fades" in controller.notes[0]
