@@ -26,7 +26,7 @@ class Resample(Options):
     )
     longest_gap: int = option(
         5,
-        "Longest gap",
+        "Longest gap [samples]",
         "Up to this many missing samples in a row are bridged. A longer gap splits the run.",
         high=100_000,
     )

@@ -65,7 +65,7 @@ class LowPass(BaseStep):
     title = "Low-pass filter"
     cutoff: float = option(
         0.2,
-        "Cut-off",
+        "Cut-off [× Nyquist]",
         "As a share of the Nyquist frequency, half the sampling rate.",
         low=3 / _MOST_HALF_WIDTH,
         high=0.95,

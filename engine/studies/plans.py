@@ -57,8 +57,8 @@ def plan_sweep(recipe: Recipe, key: str, values: Sequence[str], repeats: int, ho
     """For the lags, a value is the furthest lag; the nearest stays as in the recipe."""
     if key not in (known := sweepable(recipe.method)):
         raise Problem(f"'{key}' cannot be swept. Choose from: {', '.join(known)}.")
-    arms = tuple(Arm(f"{key} = {value}", _varied(recipe, key, value)) for value in values)
-    return Plan("sweep", f"{method_title(recipe.method)} by {key}", arms, repeats, horizon)
+    arms = tuple(Arm(f"{known[key]} = {value}", _varied(recipe, key, value)) for value in values)
+    return Plan("sweep", f"{method_title(recipe.method)} by {known[key]}", arms, repeats, horizon)
 
 
 def plan_quantizers(recipe: Recipe, repeats: int, horizon: int) -> Plan:

@@ -34,7 +34,7 @@ def test_repeats_are_the_single_fits_on_any_number_of_threads():
 def test_a_sweep_picks_on_validation_data_and_survives_a_value_that_cannot_be_fitted():
     study = run_study(DATASET, plans.plan_sweep(RECIPE, "units", ["1", "20", "1500"], 2, 0))
     assert study.plan.arms[best_arm(study)].recipe.options["units"] == 20
-    assert "units = 1500: There are more regions" in study_verdict(study)
+    assert "Regions = 1500: There are more regions" in study_verdict(study)
 
 
 def test_a_sweep_finds_the_dead_time():

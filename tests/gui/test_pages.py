@@ -202,7 +202,7 @@ def test_a_sweep_is_adopted_with_one_click(example):
     type_into(page.values, "1, 12")
     click(page.run)
     settle(example)
-    assert "units = 12" in page.verdict.text() and len(page.table.table.rows) == 2
+    assert "Regions = 12" in page.verdict.text() and len(page.table.table.rows) == 2
     click(page.adopt)
     settle(example)
     assert example.session.model.recipe.options == {"units": 12}
