@@ -51,12 +51,14 @@ def refine_model(saved: SavedModel, refinement: Refinement, report: Report = sil
     use = saved.trained.validation_use
     use = "chose" if use == "unseen" and signals.validation else use
     trained = Trained(model, saved.trained.structure, saved.trained.baseline, use)
+    scores, baseline_scores = _scores(trained, saved.pipeline, saved.dataset, report)
     return replace(
         saved,
         name=f"{saved.name} refined",
         trained=trained,
         seconds=saved.seconds + time.perf_counter() - started,
-        scores=standard_scores(model, saved.pipeline, saved.dataset, part(report, 0.95, 1)),
+        scores=scores,
+        baseline_scores=baseline_scores,
         created=_now(),
         refinements=(*saved.refinements, refinement),
     )
@@ -155,7 +157,7 @@ def _scores(
     told = silent if trained.stopped else report
     return (
         standard_scores(trained.model, pipeline, dataset, part(told, 0.95, 0.98)),
-        standard_scores(trained.baseline, pipeline, dataset, part(told, 0.98, 1)),
+        standard_scores(trained.baseline, pipeline, dataset, part(told, 0.98, 1), trained.model),
     )
 
 

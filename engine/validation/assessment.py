@@ -69,7 +69,8 @@ def assess(
     """Judge predictor `index` on `dataset`."""
     model = trained.model
     bench = Bench(pipeline, dataset, use, model.targets)
-    response, baseline = (bench.respond(own, horizon, report) for own in (model, trained.baseline))
+    response = bench.respond(model, horizon, report)
+    baseline = bench.respond(trained.baseline, horizon, report, beside=model)
     predictor = model.predictors[index]
     name = model.channels[predictor.target].name
     if not (response and baseline and (score := response.score_of(name))):
@@ -89,6 +90,10 @@ def assess(
     measured, estimates = response.values[:, predictor.target], response.estimates[:, index]
     residuals = np.where(response.scored, measured - estimates, np.nan)
     scored = response.scored
+
+    def moment(row: int) -> str:
+        return dataset.moment(response.time[scored][row])
+
     return Assessment(
         response,
         baseline,
@@ -102,7 +107,7 @@ def assess(
         outside,
         _region_table(trust.region_count(predictor), regions, residuals),
         trust.explain_divergence(
-            model, index, response.time[scored], estimates[scored], regions[scored], outside[scored]
+            model, index, estimates[scored], regions[scored], outside[scored], moment
         ),
     )
 

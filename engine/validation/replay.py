@@ -42,7 +42,7 @@ def replay(
     if initial == 0:
         return _from_rest(model, pipeline, time, values, report)
     data = data or pipeline.prepare(time, values, targets)
-    initial = _starting_rows(model, pipeline, time, values, data, initial)
+    initial = starting_rows(model, pipeline, time, values, data, initial)
     if horizon == FREE_RUN:
         origin = int(np.searchsorted(data.known, initial)) - 1
         if origin < (wanted := min(max(model.memory - 1, 0), int(data.positions[initial - 1]))):
@@ -101,7 +101,7 @@ def replay_log(
     return Replayed(estimates, scored & driven), len(starts)
 
 
-def _starting_rows(
+def starting_rows(
     model: Model,
     pipeline: Pipeline,
     time: Array,

@@ -11,7 +11,7 @@ from engine.model import Model
 from engine.parallel import in_parallel
 from engine.preparation.pipeline import Pipeline
 from engine.progress import Progress, Report, silent
-from engine.validation.replay import FREE_RUN, replay
+from engine.validation.replay import FREE_RUN, replay, starting_rows
 from engine.validation.scores import Score, score
 
 
@@ -42,14 +42,20 @@ class Bench:
         self._joined = np.ones(len(self._time), bool)
         self._joined[np.cumsum([len(own.time) for own in stretches], dtype=int) - 1] = False
 
-    def respond(self, model: Model, horizon: int, report: Report = silent) -> Response | None:
-        """None if the data set has no rows for this use."""
+    def respond(
+        self, model: Model, horizon: int, report: Report = silent, beside: Model | None = None
+    ) -> Response | None:
+        """None if the data set has no rows for this use.
+
+        To be compared with the model `beside` it, it starts from the same rows as that one.
+        """
         if not self.stretches:
             return None
-        replays = [
-            replay(model, self._pipeline, own.time, own.values, horizon, None, report, data)
-            for own, data in zip(self.stretches, self.prepared, strict=True)
-        ]
+        replays = []
+        for own, data in zip(self.stretches, self.prepared, strict=True):
+            stretch = self._pipeline, own.time, own.values
+            initial = starting_rows(beside or model, *stretch, data, None)
+            replays.append(replay(model, *stretch, horizon, initial, report, data))
         estimates = np.concatenate([replayed.estimates for replayed in replays])
         scored = np.concatenate([replayed.scored for replayed in replays])
         scores = score_targets(model, self._use, horizon, self._values, estimates, scored)
@@ -79,11 +85,19 @@ def score_targets(
 
 
 def standard_scores(
-    model: Model, pipeline: Pipeline, dataset: DataSet, report: Report = silent
+    model: Model,
+    pipeline: Pipeline,
+    dataset: DataSet,
+    report: Report = silent,
+    beside: Model | None = None,
 ) -> tuple[Score, ...]:
     """One step ahead and running free, on training, validation and test data, on all cores."""
     benches = [Bench(pipeline, dataset, use, model.targets) for use in SCORED_USES]
-    runs = [partial(own.respond, model, horizon) for own in benches for horizon in (1, FREE_RUN)]
+    runs = [
+        partial(own.respond, model, horizon, beside=beside)
+        for own in benches
+        for horizon in (1, FREE_RUN)
+    ]
     found: dict[int, tuple[Score, ...]] = {}
 
     def tick() -> None:

@@ -1,6 +1,6 @@
 """Where a model's estimates can be believed: how far ahead, in which regions, on which data."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -102,9 +102,17 @@ def region_count(predictor: Predictor) -> int:
 
 
 def explain_divergence(
-    model: Model, index: int, time: Array, estimates: Array, regions: Indices, outside: Mask
+    model: Model,
+    index: int,
+    estimates: Array,
+    regions: Indices,
+    outside: Mask,
+    moment: Callable[[int], str],
 ) -> str:
-    """When and where a run ran away, and what to try; empty if it did not."""
+    """When and where a run ran away, and what to try; empty if it did not.
+
+    `moment` puts a row's time into words.
+    """
     target = model.targets[index]
     low, high = model.scaling.low[target], model.scaling.high[target]
     away = np.abs(estimates - estimates[0]) / (high - low)
@@ -119,6 +127,6 @@ def explain_divergence(
         else "The dynamics there are unstable: try fewer regions or more neighbours"
     )
     return (
-        f"The simulation runs away at {time[left]:.6g} s{where}. {cause}, or use Refine or "
+        f"The simulation runs away at {moment(left)}{where}. {cause}, or use Refine or "
         "Identify, which fit the free-run error."
     )

@@ -1,3 +1,4 @@
+import re
 from dataclasses import replace
 
 import numpy as np
@@ -51,14 +52,27 @@ def test_leaving_the_training_data_is_shaded():
     assert outside[0] == 501 and 520 <= outside[-1] < 530
 
 
-def test_a_divergence_is_placed_in_time():
+def test_a_divergence_is_placed_in_its_runs_own_time():
     saved = train_model(dataset_of(*linear_plant()), ARX)
     unstable = Fitted(Gated.linear(np.array([0.3, 1.2, 0.1]), np.ones(2, bool)))
     model = replace(saved.model, predictors=(replace(saved.model.predictors[0], fitted=unstable),))
-    found = judged(replace(saved, trained=replace(saved.trained, model=model)))
-    assert found.verdict.startswith(
-        ("The simulation runs away at 45", "The simulation runs away at 46")
-    )
+    saved = replace(saved, trained=replace(saved.trained, model=model))
+    assert re.match(r"The simulation runs away at 4[56]\d s\.", judged(saved).verdict)
+    (run,) = saved.dataset.runs
+    runs = run.marked(0, 600, "training"), replace(run, name="second")
+    verdict = judged(saved, replace(saved.dataset, runs=runs)).verdict
+    assert re.match(r"The simulation runs away at 4[56]\d s of 'second'\.", verdict)
+
+
+def test_the_baseline_is_scored_on_the_models_rows():
+    u, y = linear_plant()
+    saved = train_model(dataset_of(u, y), ARX)
+    long_memory = train_model(saved.dataset, Recipe("arx", {}, (1, 30), (1,))).model
+    saved = replace(saved, trained=replace(saved.trained, model=long_memory))
+    y[460] += 5  # among the rows that only the model needs to start from
+    found = judged(saved, dataset_of(u, y))
+    assert np.array_equal(found.baseline.scored, found.response.scored)
+    assert found.baseline_score.rmse < 1e-3
 
 
 def test_measurement_noise_is_not_blamed_on_an_exact_simulation_model():
