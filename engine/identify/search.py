@@ -17,7 +17,7 @@ from engine.identify.starts import (
     linear_trial,
     sibling_trial,
 )
-from engine.identify.task import Task
+from engine.identify.task import LONG, Task
 from engine.identify.trial import Trial
 from engine.identify.variations import varied_trial
 from engine.parallel import in_parallel
@@ -29,6 +29,8 @@ FRESH = 0.5  # the share of later trials that start afresh
 SIBLINGS = 0.6  # the share of those that take after a leader; the rest keep a committee varied
 PLENTY = 2000  # rows; with more, they all do
 PARENTS = 6
+GAINING = 0.15  # in log error
+OVERRUN = 1.5  # times the budget, for a search that is still gaining
 
 Job = Callable[[Report], Trial]
 
@@ -70,14 +72,25 @@ class Search:
         fewest = min(trial.draft.size for trial in self.ranked(linear=True))
         if 4 * fewest > min(MOST_WEIGHTS, len(self.task.runs)):
             self.progress = 1.0  # the given lags leave no room for two regions
+        spent = 0.0
         while self.progress < 1:
             done, leaders = len(self.families), self.leaders()[:PARENTS]
             jobs = [self._propose(done + index, leaders, rng) for index in range(ROUND)]
             # Fresh starts take longest, so they go first and leave no core idle at the end.
             self._run(sorted(jobs, key=lambda job: job[1] in self.families.values()))
-            spent = math.fsum(trial.work for trial in self.families) / budget
+            before, spent = spent, math.fsum(trial.work for trial in self.families) / budget
             # Another round must fit at least half, if it costs as much as this one.
-            self.progress = spent if spent + (spent - self.progress) / 2 < 1 else 1.0
+            goes_on = spent + (spent - before) / 2 < (OVERRUN if self._is_gaining() else 1)
+            self.progress = min(spent, 0.99) if goes_on else 1.0
+
+    def _is_gaining(self) -> bool:
+        """Whether the last two rounds did much better, on a record where that is no accident.
+
+        A long record's budget is large already.
+        """
+        scores = [trial.score for trial in self.trials]
+        gain = min(scores[: -2 * ROUND], default=math.inf) - min(scores)
+        return PLENTY < len(self.task.runs) <= LONG and gain > GAINING
 
     def _propose(
         self, number: int, leaders: list[Trial], rng: np.random.Generator
