@@ -13,10 +13,12 @@ import numpy as np
 from engine.arrays import Array
 from engine.fitting.levenberg import levenberg_marquardt
 from engine.refine.draft import EXPERT, Draft
+from engine.refine.runs import FREE_RUN
 from engine.refine.simulation import DIVERGED, Simulation
 
 _MANY_WEIGHTS = 60  # from here on, most of a step's time goes to multiplying the sensitivities
 _ROUGH_FIT = 0.01  # a closer fit is too ill-conditioned for single precision
+_EXACT_FIT = 0.003  # only so close a fit lies in a valley narrow enough to repay bending the steps
 
 
 def descend(
@@ -34,17 +36,26 @@ def descend(
     if not np.abs(errors).max() < DIVERGED:
         return
     sizes, strength = prior.sizes, regularisation / evidence(errors)
-    rough = len(weights) > _MANY_WEIGHTS and float(errors.std()) > _ROUGH_FIT
+    spread, sums = float(errors.std()), np.empty((0, 0))
+    rough = len(weights) > _MANY_WEIGHTS and spread > _ROUGH_FIT
+    exact = spread < _EXACT_FIT and simulation.error(weights, FREE_RUN) < _EXACT_FIT
 
     def cost(scaled: Array) -> float:
         error = simulation.error(scaled * sizes, horizon)
         return 2 * math.log(error) + strength * prior.cost(scaled) if error < math.inf else error
 
     def linearize(scaled: Array) -> tuple[Array, Array]:
+        nonlocal sums
         (sums,) = simulation.normal_equations(scaled * sizes, horizon, rough=rough)
         return prior.added(sums, scaled, strength)
 
-    costs, steps = [], levenberg_marquardt(weights / sizes, linearize, cost, 1e-3)
+    def unforeseen(scaled: Array, step: Array) -> Array:
+        after = simulation.descent_after(scaled * sizes, step * sizes, horizon)
+        foreseen = sums[-1, :-1] - sums[:-1, :-1] @ (step * sizes)
+        return np.asarray((after - foreseen) * sizes / (sums[-1, -1] + 1e-24))
+
+    bend = unforeseen if exact else None
+    costs, steps = [], levenberg_marquardt(weights / sizes, linearize, cost, 1e-3, bend)
     for tolerance, (scaled, reached) in zip(tolerances, steps, strict=False):
         yield scaled * sizes
         costs.append(reached)

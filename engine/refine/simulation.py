@@ -1,7 +1,7 @@
 """Errors of drafts on a set of runs, and their normal equations, in bounded memory."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 from itertools import pairwise
 
@@ -77,22 +77,35 @@ class Simulation:
 
         `rough` multiplies in single precision, which takes half the time.
         """
-        count, rows, ring = len(weights), len(self.runs), self._ring
-        size = -(-rows // blocks)
-        slopes = np.empty((len(self.drafts), ring, count + 1))
-        sums = np.zeros((blocks, count + 1, count + 1))
-        edges = sorted({*range(0, rows, ring), *range(0, rows, size), rows})
+        size = -(-len(self.runs) // blocks)
+        sums = np.zeros((blocks, len(weights) + 1, len(weights) + 1))
         with np.errstate(all="ignore"):
-            for start, stop in pairwise(edges):
-                self._run(weights, horizon, start, stop, slopes)
-                for head, importance in enumerate(self.importance.tolist()):
-                    both = slopes[head, start % ring : start % ring + stop - start]
-                    if not self._all_measured:
-                        both = both[self.runs.measured[start:stop]]
-                    if rough:  # the offset keeps products from becoming slow denormal numbers
-                        both = np.add(both, 1e-15, dtype=np.float32)
-                    sums[start // size] += both.T.dot(both) * importance**2
+            for rows, head, both in self._slopes(weights, horizon, size):
+                if not self._all_measured:
+                    both = both[self.runs.measured[rows]]
+                if rough:  # the offset keeps products from becoming slow denormal numbers
+                    both = np.add(both, 1e-15, dtype=np.float32)
+                sums[rows.start // size] += both.T.dot(both) * float(self.importance[head]) ** 2
         return sums / self._error_count
+
+    def descent_after(self, weights: Array, step: Array, horizon: int) -> Array:
+        """Jᵀe over the number of all errors, with J from before the step and e from after it."""
+        errors, total = np.zeros(self.targets.shape), np.zeros(len(weights) + 1)
+        errors[self.runs.measured] = self.errors(weights + step, horizon) * self.importance
+        for rows, head, both in self._slopes(weights, horizon, len(self.runs)):
+            total += errors[rows, head] @ both
+        return total[:-1] / self._error_count
+
+    def _slopes(
+        self, weights: Array, horizon: int, size: int
+    ) -> Iterator[tuple[slice, int, Array]]:
+        """Each target's [J e], unscaled, for a few rows at a time within blocks of that size."""
+        rows, ring = len(self.runs), self._ring
+        slopes = np.empty((len(self.drafts), ring, len(weights) + 1))
+        for start, stop in pairwise(sorted({*range(0, rows, ring), *range(0, rows, size), rows})):
+            self._run(weights, horizon, start, stop, slopes)
+            for head in range(len(slopes)):
+                yield slice(start, stop), head, slopes[head, start % ring :][: stop - start]
 
     def _run(self, weights: Array, horizon: int, start: int, stop: int, slopes: Array) -> float:
         self.report(_BUSY)

@@ -64,6 +64,12 @@ def test_normal_equations_match_finite_differences(coupled, horizon):
     ):
         assert found == pytest.approx(expected, abs=1e-4 * np.max(expected))
     assert simulation.error(weights, horizon) == pytest.approx(np.sqrt(np.mean(errors**2)))
+    step = np.random.default_rng(0).normal(0, 0.01, len(weights))
+    expected = jacobian.T @ simulation.errors(weights + step, horizon).ravel() / len(errors)
+    found = simulation.descent_after(weights, step, horizon)
+    assert found == pytest.approx(expected, abs=1e-4 * np.abs(expected).max())
+    rough = simulation.normal_equations(weights, horizon, rough=True)[0] * len(errors)
+    assert rough == pytest.approx(sums, abs=1e-5 * sums.max())
 
 
 def test_the_priors_quadratic_form_touches_its_cost_and_lies_above_it(coupled):
