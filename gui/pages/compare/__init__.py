@@ -65,7 +65,7 @@ class ComparePage(Page):
             ("Horizon", self.horizon),
             ("Against", self.input),
         )
-        limits = f"The newest {_MOST_OVERLAID} ticked models are drawn, and {_MOST_TESTED} tested."
+        limits = f"Up to {_MOST_OVERLAID} models are drawn and {_MOST_TESTED} tested, newest first."
         self.add_settings(
             "Table",
             Form(("Score", self.measure)),
