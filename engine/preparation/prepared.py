@@ -34,7 +34,7 @@ class Prepared:
             return np.maximum(rows - max(math.ceil(horizon), 1), initial - 1)
         allowed = np.searchsorted(self.positions, self.positions - horizon, "right")
         seen = np.maximum(np.minimum(allowed, rows), initial)
-        return np.maximum(np.searchsorted(self.known, seen) - 1, 0)
+        return np.asarray(np.maximum(np.searchsorted(self.known, seen) - 1, 0))
 
     def removed_at_rows(self, columns: list[int]) -> Array:
         """(raw rows, columns): what to add to get back to engineering units."""
