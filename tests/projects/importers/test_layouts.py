@@ -211,8 +211,12 @@ def test_blocks_may_end_anywhere(monkeypatch):
     np.testing.assert_array_equal(log.values[:, 0], -np.arange(600))
 
 
+# An instrument's overload mark is read as missing.
+READINGS = st.floats(-1e300, 1e300).filter(lambda number: abs(number) not in (9.9e37, 9.91e37))
+
+
 @given(
-    table=st.lists(st.tuples(*[st.floats(-1e300, 1e300)] * 2), min_size=2, max_size=20),
+    table=st.lists(st.tuples(READINGS, READINGS), min_size=2, max_size=20),
     style=st.sampled_from([",.", ";.", ";,", "\t.", "\t,", " .", "|."]),
     title=st.sampled_from(["", "Step test 4\n\n", "# exported 2024-03-01\n"]),
     line_end=st.sampled_from(["\n", "\r\n", "\r"]),
