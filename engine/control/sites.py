@@ -5,6 +5,7 @@ from itertools import groupby
 
 import numpy as np
 
+from engine.arrays import Array
 from engine.dynamics.curve import OperatingPoint, StaticCurve
 from engine.dynamics.stepper import foresight
 from engine.dynamics.transfer import Transfer
@@ -42,13 +43,13 @@ def find_sites(
     def direction(point: OperatingPoint) -> bool:
         return bool(point.transfer.numerator.sum() > 0)
 
-    def span(points: list[OperatingPoint]) -> float:
-        return float(np.ptp([point.values[pair.target] for point in points]))
+    def outputs(points: list[OperatingPoint]) -> Array:
+        return np.array([point.values[pair.target] for point in points])
 
-    stretch = max((list(run) for _, run in groupby(usable, direction)), key=span, default=[])
-    for _ in range(2 * bool(stretch)):  # at either end
-        resting = sum(span([stretch[0], point]) < _AT_STOP * span(stretch) for point in stretch)
-        stretch = stretch[resting if resting > _MANY_AT_STOP * len(stretch) + 2 else 0 :][::-1]
+    runs = (list(run) for _, run in groupby(usable, direction))
+    if stretch := max(runs, key=lambda run: float(np.ptp(outputs(run))), default=[]):
+        stretch = stretch[_resting_at_start(outputs(stretch)) :]
+        stretch = stretch[: len(stretch) - _resting_at_start(outputs(stretch)[::-1])]
     extra_delay, sites = 1 - foresight(model, pair.driver), {}
     for point in stretch:
         output, held = point.values[[pair.target, pair.driver]].tolist()
@@ -65,6 +66,12 @@ def find_sites(
             "the stretch that the table covers. Beyond it the gain fades or changes sign."
         )
     return [sites[output] for output in sorted(sites)], notes
+
+
+def _resting_at_start(outputs: Array) -> int:
+    """How many of the first outputs lie at an end stop."""
+    resting = int((abs(outputs - outputs[0]) < _AT_STOP * np.ptp(outputs)).sum())
+    return resting if resting > _MANY_AT_STOP * len(outputs) + 2 else 0
 
 
 def spread_rows(sites: list[Site], count: int, ranges: list[float]) -> list[int]:

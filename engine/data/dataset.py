@@ -92,10 +92,14 @@ class DataSet:
             offsets.append(float(offsets[-1] + earlier.time[-1] + pause - later.time[0]))
         return offsets
 
+    @property
+    def starts(self) -> list[float]:
+        """Where each run begins on that axis."""
+        return [at + run.time[0] for at, run in zip(self.offsets, self.runs, strict=True)]
+
     def moment(self, time: float) -> str:
         """A time on that axis as its own run counts it, with the run's name if there are others."""
-        later = (at + run.time[0] for at, run in zip(self.offsets[1:], self.runs[1:], strict=True))
-        index = sum(start <= time for start in later)
+        index = sum(start <= time for start in self.starts[1:])
         name = f" of '{self.runs[index].name}'" * (len(self.runs) > 1)
         return f"{time - self.offsets[index]:.6g} s{name}"
 

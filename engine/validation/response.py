@@ -35,7 +35,7 @@ class Bench:
         self._pipeline, self._use = pipeline, use
         self.stretches = stretches = pipeline.stretches(dataset, use)
         self.prepared = [pipeline.prepare(own.time, own.values, targets) for own in stretches]
-        starts = [at + run.time[0] for at, run in zip(dataset.offsets, dataset.runs, strict=True)]
+        starts = dataset.starts
         self._time = np.concatenate([[], *(own.time + starts[own.run] for own in stretches)])
         nothing = np.empty((0, len(pipeline.channels)))
         self._values = np.concatenate([nothing, *(own.values for own in stretches)])

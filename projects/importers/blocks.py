@@ -2,7 +2,6 @@
 
 import csv
 import io
-import os
 from collections import deque
 from collections.abc import Collection, Generator, Iterable
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -11,13 +10,14 @@ from typing import Any
 import pandas as pd
 
 from engine.errors import Problem
+from engine.parallel import core_count
 from projects.importers.cells import MISSING, Kind
 from projects.importers.gaps import with_gaps_marked
 from projects.importers.layout import Layout
 from projects.importers.limits import check_shape
 
 Cells = list[Any]  # an array for each column: of numbers if pandas read them all, else of objects
-THREADS = min(os.cpu_count() or 1, 6)
+THREADS = min(core_count(), 6)
 
 
 def parsed_blocks(
