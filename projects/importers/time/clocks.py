@@ -149,7 +149,8 @@ def _may_count_ticks(column: Column, step: float) -> bool:
     if step < 5 or not step % 60 or (steps % 1).any():
         return False
     jitters = np.mean(steps % step > 0) > 0.02
-    return bool(step >= 100 or jitters or not (column.named or column.name == "col1"))
+    round_rate = step > 5 and not 1000 % step  # such as 100 Hz or 50 Hz
+    return bool(step >= 100 or round_rate or jitters or not (column.named or column.name == "col1"))
 
 
 def _stamp_clock(column: Column, partners: list[Column], context: ImportContext) -> ColumnClock:

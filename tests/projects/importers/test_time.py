@@ -123,7 +123,7 @@ def test_times_in_digits_and_in_several_columns(header, times, step):
         np.testing.assert_allclose(log.time, [0, step, 2 * step])
 
 
-@pytest.mark.parametrize("ticks", [[0, 500, 1000, 1500], [3, 23, 44, 64, 84]])
+@pytest.mark.parametrize("ticks", [[0, 500, 1000, 1500], [0, 10, 20, 30], [3, 23, 44, 64, 84]])
 def test_ticks_without_a_unit_are_not_taken_for_seconds(ticks):
     with pytest.raises(Ambiguous, match="'Time unit' to ms"):
         read(ticks)
@@ -135,8 +135,8 @@ def test_channels_that_end_in_units_of_time_stay_channels():
     assert [channel.name for channel in log.channels] == ["T min", "Flow sec"]
 
 
-def test_round_steps_without_a_unit_are_seconds():
-    assert read([0, 10, 20, 30]).sample_time == 10
+def test_a_process_loggers_steps_without_a_unit_are_seconds():
+    assert read([0, 15, 30, 45]).sample_time == 15
     assert read([0, 300, 600, 900]).sample_time == 300
 
 
