@@ -42,7 +42,7 @@ def parsed_blocks(
         return cells + [np.broadcast_to(np.nan, len(cells[0]))] * SURPLUS
 
     def mend_and_parse(block: str) -> Cells:
-        block = without_stray_quotes(block, layout.separator)
+        block = without_stray_quotes(block, layout.separator, max(width, len(full_row.cells)))
         cells = parse(block)
         if layout.separator == " " and pd.isna(cells[len(layout.typical) - 1]).any():
             return parse(with_gaps_marked(block, full_row.text))

@@ -114,7 +114,8 @@ def could_name(row: TextRow, layout: TableLayout) -> bool:
     columns = layout.value_columns
     if len(row.cells) <= columns[-1] or TEXT not in row.kinds:
         return False
-    if layout.separator == " " and len(row.cells) != len(layout.typical):
+    widths = len(layout.typical), len(layout.body[-1].cells)  # the last cells may be empty
+    if layout.separator == " " and len(row.cells) not in widths:
         return False
     named = [column for column in columns if row.cell(column)]
     most = len(named) > len(columns) / 2 or named == columns[1:2] == columns[1:]

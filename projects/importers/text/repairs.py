@@ -4,17 +4,21 @@ import csv
 import re
 
 from projects.importers.context import ImportContext
-from projects.importers.text.rows import split_rows, value_columns
+from projects.importers.text.rows import ditto_mark, split_rows, value_columns
 
 LONGEST_CELL_LINES = 20
 _CELL = re.compile(r'"[^"]*"|\S+')
 _ALL_BUT_QUOTES_AND_LINE_ENDS = bytes(set(range(256)) - set(b'"\n'))
 
 
-def without_stray_quotes(block: str, separator: str) -> str:
-    """The lines, in which a quotation mark that would swallow rows of data is a plain letter."""
+def without_stray_quotes(block: str, separator: str, width: int = 0) -> str:
+    """The lines, in which a quotation mark that would swallow data is a plain letter, or no cell.
+
+    `width` is the table's number of columns, if that is known.
+    """
     if '"' not in block:
         return block
+    block = _without_paired_dittos(block, separator, width)
     quotes = block.encode(errors="replace").translate(None, _ALL_BUT_QUOTES_AND_LINE_ENDS)
     unpaired = quotes.replace(b'""', b"")
     if b'"' not in unpaired:
@@ -28,8 +32,27 @@ def without_stray_quotes(block: str, separator: str) -> str:
         if following and _is_one_row(lines[place : following + 1], separator):
             closed_at = following
         else:
-            lines[place] = "”".join(lines[place].rsplit('"', 1))
+            emptied, count = ditto_mark(separator).subn('""', lines[place])
+            lines[place] = emptied if count == 1 else "”".join(lines[place].rsplit('"', 1))
     return "\n".join(lines)
+
+
+def _without_paired_dittos(block: str, separator: str, width: int) -> str:
+    """Two ditto marks in a row look like one quoted cell, but then the row would lack cells."""
+    if f'{separator}"{separator}' not in block and f'\n"{separator}' not in block:
+        return block
+    ditto = ditto_mark(separator)
+    lines = block.split("\n")
+    emptied = [ditto.subn('""', line) for line in lines]
+    width = max([width, *(_width(line, separator) for line, count in emptied if not count)])
+    return "\n".join(
+        mended if count > 1 and _width(mended, separator) <= width else line
+        for line, (mended, count) in zip(lines, emptied, strict=True)
+    )
+
+
+def _width(line: str, separator: str) -> int:
+    return len(next(csv.reader([line.strip(" ")], delimiter=separator, skipinitialspace=True)))
 
 
 def _ends_within_quotes(line: str, separator: str) -> bool:

@@ -116,9 +116,16 @@ def last_lines(lines: list[str]) -> list[str]:
     return [line for line in lines if any(map(str.isdigit, line))][-JUDGED_LINES:]
 
 
+def ditto_mark(separator: str) -> re.Pattern[str]:
+    """A quotation mark that is a cell by itself."""
+    other = f"[^{re.escape(separator)}\\r\\n]"
+    return re.compile(f'"(?<!{other}")(?!{other})')
+
+
 def split_each(lines: list[str], separator: str) -> list[TextRow]:
     """Line by line, so that a stray quotation mark spoils only one."""
-    return with_quantities([row for line in lines for row in split_rows([line], separator)])[0]
+    mended = (ditto_mark(separator).sub('""', line) for line in lines)
+    return with_quantities([row for line in mended for row in split_rows([line], separator)])[0]
 
 
 def digits_in_values(rows: list[TextRow]) -> int:

@@ -25,6 +25,22 @@ def test_stray_quotation_marks_swallow_no_rows(monkeypatch, separator, mark, mar
     np.testing.assert_array_equal(log.values[:, 0], -np.arange(600))
 
 
+@pytest.mark.parametrize("separator", [",", ";", "\t", " "])
+@pytest.mark.parametrize("row", ['{},",{},",ok', '{},AUTO,{},","', '{},",{},","', '{},",{},ok,ok'])
+@pytest.mark.parametrize("marked", [{3, 450}, range(1, 600)])
+def test_ditto_marks_swallow_no_cells_and_are_no_labels(monkeypatch, separator, row, marked):
+    monkeypatch.setattr(reading, "BLOCK_CHARACTERS", 2000)
+    lines = [(row if k in marked else "{},AUTO,{},ok,ok").format(k, -k) for k in range(600)]
+    log = read("\n".join(["t,mode,u,state,note", *lines, ""]).replace(",", separator))
+    np.testing.assert_array_equal(log.values.T, [-np.arange(600)])
+    assert {label for own in log.texts for label in own.labels} <= {"AUTO", "ok"}
+
+
+def test_a_quoted_separator_is_one_cell():
+    log = read("t,key,u\n" + "".join(f'{k},"{key}",{-k}\n' for k, key in enumerate(",a" * 15)))
+    np.testing.assert_array_equal(log.values.T, [-np.arange(30)])
+
+
 @pytest.mark.parametrize("line", ["duty: {} {}", "# duty: {} {}", "duty = {}, {}"])
 @pytest.mark.parametrize("separator", [" ", ",", "\t"])
 @pytest.mark.parametrize("places", [(0, 0), (9, 30), (60, 60)], ids=["above", "within", "below"])
