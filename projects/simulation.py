@@ -15,8 +15,8 @@ from engine.data.faults.finding import Fault
 from engine.data.faults.options import Screening
 from engine.data.formulas.calculated import recalculated
 from engine.data.log import Log
-from engine.data.preparation.clock import is_even, usual_step
 from engine.data.preparation.screening import describe_faults, left_out, without_faults
+from engine.data.sampling.clock import is_even, usual_step
 from projects.document import SavedModel
 from projects.operations import require_channels
 

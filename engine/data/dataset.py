@@ -14,8 +14,8 @@ from engine.base.errors import Problem
 from engine.base.time_ticks import wall_seconds, wall_time
 from engine.data.faults.options import Screening
 from engine.data.log import Origin, TextColumn
-from engine.data.preparation.resampling import Resample
-from engine.data.preparation.steps import Step
+from engine.data.sampling.resampling import Resample
+from engine.data.sampling.steps import Step
 from engine.data.signals import Channel, Role, actuators, columns
 
 Use = Literal["training", "validation", "test", "excluded"]

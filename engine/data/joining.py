@@ -7,7 +7,7 @@ import numpy as np
 
 from engine.base.arrays import Array
 from engine.data.log import Log, TextColumn
-from engine.data.preparation.clock import usual_step
+from engine.data.sampling.clock import usual_step
 
 
 def recordings(logs: Sequence[Log]) -> list[list[Log]]:

@@ -15,10 +15,10 @@ from engine.data.dataset import DataSet, match_channel
 from engine.data.formulas.calculated import with_calculated
 from engine.data.formulas.conditions import condition_notes, with_condition
 from engine.data.preparation.pipeline import learn_pipeline, resampling_notes
-from engine.data.preparation.resampling import Resample
 from engine.data.preparation.screening import left_out_notes
-from engine.data.preparation.steps import STEPS
 from engine.data.roles import setpoint_columns, with_guessed_setpoints
+from engine.data.sampling.resampling import Resample
+from engine.data.sampling.steps import STEPS
 from projects.commands.console import note, progress
 from projects.commands.row_options import ROW_OPTIONS, with_kept, with_mark
 from projects.commands.shared_options import (

@@ -10,8 +10,8 @@ from engine.control.controller import Gains
 from engine.control.terms import Terms
 from engine.data.dataset import DataSet
 from engine.data.preparation.pipeline import Pipeline
-from engine.data.preparation.steps import STEPS
 from engine.data.roles import setpoint_columns, with_guessed_setpoints
+from engine.data.sampling.steps import STEPS
 from engine.data.structure import parse_terms, spell_lags, term_label
 from engine.training.refine import RefineOptions
 from engine.training.train import find_method

@@ -13,7 +13,7 @@ from engine.data.signals import Channel
 from projects.importers.context import ImportContext, listed
 from projects.importers.limits import MOST_LABELS
 from projects.importers.logged import Clock, LoggedSignal
-from projects.importers.time.forms import stamp_in
+from projects.importers.stamp_forms import stamp_in
 from projects.importers.vocabulary import split_unit
 
 Texts: TypeAlias = Any  # strings in an array of numpy or pandas, and NaN for empty cells

@@ -13,7 +13,7 @@ from engine.analysis.dynamics.pair import Pair
 from engine.analysis.studies.plans import plan_quantizers
 from engine.control.options import Tuning
 from engine.data.assembly import dataset_from_logs
-from engine.data.preparation.steps import Decimate, Despike, Detrend, LowPass
+from engine.data.sampling.steps import Decimate, Despike, Detrend, LowPass
 from engine.plants.experiments import heat_exchanger_log
 from engine.training.recipe import Recipe
 from projects.commissioning import tune_controller

@@ -17,7 +17,7 @@ from engine.base.progress import Report, silent
 from engine.base.tables import Table
 from engine.data.dataset import DataSet, Use
 from engine.data.preparation.pipeline import Pipeline
-from engine.data.preparation.prepared import Prepared
+from engine.data.sampling.prepared import Prepared
 from engine.data.signals import Record, columns
 from engine.models.model import Model
 from engine.training.recipe import Trained

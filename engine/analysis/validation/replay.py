@@ -8,10 +8,10 @@ from engine.analysis.dynamics.equilibrium import steady_state
 from engine.base.arrays import Array, Mask
 from engine.base.errors import Problem
 from engine.base.progress import Report, silent
-from engine.data.preparation.clock import spread_repeats
 from engine.data.preparation.pipeline import Pipeline
-from engine.data.preparation.prepared import Prepared
-from engine.data.preparation.resampling import unbroken
+from engine.data.sampling.clock import spread_repeats
+from engine.data.sampling.prepared import Prepared
+from engine.data.sampling.resampling import unbroken
 from engine.models.model import Model
 
 FREE_RUN = 0  # as a horizon

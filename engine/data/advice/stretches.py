@@ -9,9 +9,9 @@ from engine.base.arrays import Array, Indices, Mask, runs_of
 from engine.base.progress import Progress, Report, silent
 from engine.base.tables import Cell, Table
 from engine.data.dataset import DataSet, Run
-from engine.data.preparation.resampling import held_through
 from engine.data.preparation.screening import left_out, without_faults
 from engine.data.roles import setpoint_columns
+from engine.data.sampling.resampling import held_through
 from engine.data.signals import actuators, columns
 
 NONE_FOUND = (

@@ -11,8 +11,8 @@ from engine.data.faults.outliers import fill_values
 from engine.data.formulas.binding import logged_values, parse_new, parse_stored, text_labels
 from engine.data.formulas.evaluation import evaluate
 from engine.data.formulas.parsing import Expression
-from engine.data.preparation.clock import spread_repeats, usual_step
-from engine.data.preparation.resampling import held_through, logged_on_change
+from engine.data.sampling.clock import spread_repeats, usual_step
+from engine.data.sampling.resampling import held_through, logged_on_change
 from engine.data.signals import Channel
 
 

@@ -10,7 +10,7 @@ from engine.base.errors import Problem
 from engine.data.dataset import Condition, DataSet, Run
 from engine.data.formulas.binding import logged_values, parse_new, parse_stored
 from engine.data.formulas.evaluation import evaluate, is_condition
-from engine.data.preparation.resampling import held_through
+from engine.data.sampling.resampling import held_through
 
 MOST_PIECES = 5000
 

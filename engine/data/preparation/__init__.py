@@ -1,1 +1,1 @@
-"""From raw rows to evenly sampled records, keeping track of what each sample has seen."""
+"""From a data set to the signals that a model sees: faults left out, then the sampling steps."""

@@ -10,12 +10,12 @@ from engine.base.errors import Problem
 from engine.base.progress import Progress, Report, silent
 from engine.data.dataset import DataSet, Run, Use
 from engine.data.faults.options import Screening
-from engine.data.preparation.clock import is_even, spread_repeats, usual_step, with_early_step
-from engine.data.preparation.prepared import Prepared
-from engine.data.preparation.resampling import Resample, held_through, resampled, unbroken
 from engine.data.preparation.screening import left_out, without_faults
-from engine.data.preparation.steps import Decimate, Detrend, Step
 from engine.data.roles import setpoint_columns
+from engine.data.sampling.clock import is_even, spread_repeats, usual_step, with_early_step
+from engine.data.sampling.prepared import Prepared
+from engine.data.sampling.resampling import Resample, held_through, resampled, unbroken
+from engine.data.sampling.steps import Decimate, Detrend, Step
 from engine.data.signals import Channel, Record, Signals, columns
 
 

@@ -13,9 +13,9 @@ from engine.data.faults.finding import Fault
 from engine.data.faults.outliers import LONGEST_SPIKE
 from engine.data.formulas.binding import text_labels
 from engine.data.log import TextColumn
-from engine.data.preparation.resampling import held_through
 from engine.data.preparation.screening import faults_of, left_out, without_faults
 from engine.data.roles import setpoint_columns
+from engine.data.sampling.resampling import held_through
 from engine.data.signals import columns
 from gui import theme
 from gui.pages.data.editing import MOST_PLOTS, channel_colour, use_colour

@@ -10,8 +10,8 @@ from PySide6.QtWidgets import QListWidget, QMenu, QVBoxLayout, QWidget
 from engine.base.options import Options
 from engine.data.dataset import DataSet
 from engine.data.faults.options import Screening
-from engine.data.preparation.resampling import Resample
-from engine.data.preparation.steps import STEPS, Step
+from engine.data.sampling.resampling import Resample
+from engine.data.sampling.steps import STEPS, Step
 from gui.pages.data.editing import Edit
 from gui.widgets.controls import button, row
 from gui.widgets.option_form import OptionForm

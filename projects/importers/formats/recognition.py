@@ -1,7 +1,6 @@
 """Tells a file's format from its first bytes and its ending."""
 
 import codecs
-import re
 from importlib import import_module
 from pathlib import Path
 
@@ -9,6 +8,7 @@ from engine.base.errors import Problem
 from projects.importers.context import ImportContext
 from projects.importers.limits import check_bytes
 from projects.importers.logged import LoggedSignal
+from projects.importers.unsupported import refuse_other_format
 
 _TEXT = "text.reading"
 _READERS = {
@@ -30,25 +30,6 @@ _SIGNATURES = {
     b"PAR1\x15": "formats.parquet",
     b"TDSm": "formats.tdms",
 }
-_UNSUPPORTED = {
-    "an HDF5 file": rb"\x89HDF",
-    "a NetCDF file": rb"CDF[\x01\x02\x05]",
-    "an archive": rb"PK\x03\x04|7z\xbc\xaf|Rar!\x1a|BZh\d1AY|\xfd7zXZ|\x28\xb5\x2f\xfd",
-    "a ROS bag": rb"#ROSBAG|\x89MCAP",
-    "a PX4 log": rb"ULog\x01",
-    "a Vector BLF log": rb"LOGG\x90",
-    "an SQLite database": rb"SQLite format",
-    "an Arrow or Feather file": rb"ARROW1|FEA1",
-    "a Python pickle": rb"\x80[\x04\x05]\x95",
-    "a WAV file": rb"RIFF.{4}WAVE",
-    "a PDF document": rb"%PDF-",
-    "a picture": rb"\x89PNG|\xff\xd8\xff|GIF8[79]a",
-}
-# JSON with one flat object in each line is read like other lines of labelled values.
-_UNSUPPORTED_TEXT = {
-    "a JSON document": r'\[\s*[\[{]|\[[ \t]*\n|\{\s*"(?![^{}\[\]\n]*\},?[ \t]*(\n|$))',
-    "an XML or HTML document": r"(?i)<(\?xml|!doctype|html|table)",
-}
 
 
 def read_signals(source: Path | str, context: ImportContext) -> list[LoggedSignal]:
@@ -66,13 +47,6 @@ def read_signals(source: Path | str, context: ImportContext) -> list[LoggedSigna
     return signals
 
 
-def refuse_other_text(start: str, name: str) -> None:
-    """Raise a Problem that names the format of a text that is no table."""
-    for kind, pattern in _UNSUPPORTED_TEXT.items():
-        if re.match(pattern, start.lstrip()):
-            raise _unsupported(name, kind)
-
-
 def _reader_for(path: Path) -> str:
     with path.open("rb") as file:
         start = file.read(200)
@@ -84,14 +58,6 @@ def _reader_for(path: Path) -> str:
     is_text = b"\0" not in start or start.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
     if is_text and reader in ("formats.excel", "formats.matlab"):
         return _TEXT
-    for kind, pattern in _UNSUPPORTED.items():
-        if reader == _TEXT and re.match(pattern, start, re.DOTALL):
-            raise _unsupported(path.name, kind)
+    if reader == _TEXT:
+        refuse_other_format(start, path.name)
     return reader
-
-
-def _unsupported(name: str, kind: str) -> Problem:
-    return Problem(
-        f"{name} is {kind}, which LocalID does not read. Save the data as a table in CSV, Excel, "
-        "MATLAB or Parquet format."
-    )

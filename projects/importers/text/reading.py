@@ -13,7 +13,6 @@ import charset_normalizer
 from engine.base.errors import Problem
 from projects.importers.columns import upright
 from projects.importers.context import ImportContext
-from projects.importers.formats.recognition import refuse_other_text
 from projects.importers.limits import MOST_LINE_LENGTH, check_line, check_unpacked
 from projects.importers.logged import LoggedSignal
 from projects.importers.settings import AUTO, SEPARATORS, Ambiguous
@@ -30,6 +29,7 @@ from projects.importers.text.repairs import (
 from projects.importers.text.sections import by_section
 from projects.importers.text.separators import guess_separator
 from projects.importers.text.templates import LineTemplate, find_template
+from projects.importers.unsupported import refuse_other_text
 
 HEAD_LINES = 400  # the layout is found from these
 HEAD_CHARACTERS = 2_000_000

@@ -8,7 +8,7 @@ from enum import IntEnum, auto
 from functools import lru_cache
 
 from projects.importers.numbers import MISSING, quantity_in, readings
-from projects.importers.time.forms import stamp_in
+from projects.importers.stamp_forms import stamp_in
 from projects.importers.units import factor
 
 

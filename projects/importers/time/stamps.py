@@ -18,7 +18,7 @@ from engine.base.arrays import Array, Indices, chunks
 from projects.importers.columns import Texts
 from projects.importers.context import ImportContext
 from projects.importers.settings import Ambiguous
-from projects.importers.time.forms import month_named, stamp_in
+from projects.importers.stamp_forms import month_named, stamp_in
 
 DAY = 86400.0
 _LONGEST = 100  # bytes of a stamp

@@ -8,7 +8,7 @@ from threadpoolctl import threadpool_limits
 
 from engine.analysis.validation.assessment import assess
 from engine.data.advice.overview import advise
-from engine.data.preparation.steps import Decimate, Despike
+from engine.data.sampling.steps import Decimate, Despike
 from engine.training.methods import REGRESSION_METHODS
 from engine.training.recipe import Recipe
 from projects.document import Project, Refinement

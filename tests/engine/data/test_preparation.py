@@ -11,7 +11,7 @@ from engine.analysis.validation.response import standard_scores
 from engine.base.envelope import Envelope, intervals
 from engine.data.dataset import USES, Span
 from engine.data.preparation.pipeline import learn_pipeline, resampling_notes
-from engine.data.preparation.steps import Decimate, Despike, Detrend, LowPass
+from engine.data.sampling.steps import Decimate, Despike, Detrend, LowPass
 from engine.training.recipe import Recipe
 from engine.training.train import train
 from projects.operations import train_model

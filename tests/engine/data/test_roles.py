@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 from engine.base.errors import Problem
-from engine.data.preparation.steps import Decimate, Detrend
 from engine.data.roles import setpoint_columns, with_guessed_roles
+from engine.data.sampling.steps import Decimate, Detrend
 from engine.data.signals import Channel
 from engine.training.recipe import Recipe
 from engine.training.train import train

@@ -8,7 +8,7 @@ from engine.analysis.validation.assessment import assess
 from engine.analysis.validation.scenario import Scenario, range_warning, run_scenario
 from engine.analysis.validation.scores import score
 from engine.base.errors import Problem
-from engine.data.preparation.resampling import resampled
+from engine.data.sampling.resampling import resampled
 from engine.models.lagged.forms import Gated
 from engine.models.lagged.predictor import Fitted
 from engine.training.recipe import Recipe

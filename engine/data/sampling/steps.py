@@ -10,7 +10,7 @@ import numpy as np
 from engine.base.arrays import Array, Mask, thinned
 from engine.base.errors import Problem
 from engine.base.options import Options, option
-from engine.data.preparation.prepared import Prepared
+from engine.data.sampling.prepared import Prepared
 
 _MOST_HALF_WIDTH = 3000
 

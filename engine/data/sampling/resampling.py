@@ -10,8 +10,8 @@ import numpy as np
 from engine.base.arrays import Array, Mask
 from engine.base.errors import Problem
 from engine.base.options import Options, option
-from engine.data.preparation.clock import grid_positions, usual_step
-from engine.data.preparation.prepared import Prepared
+from engine.data.sampling.clock import grid_positions, usual_step
+from engine.data.sampling.prepared import Prepared
 
 MOST_SAMPLES = 50_000_000
 
