@@ -6,11 +6,13 @@ from collections.abc import Sequence
 import numpy as np
 
 from engine.base.arrays import Array, runs_of
+from engine.base.time_ticks import round_step
 from engine.data.signals import Channel
 
 _LEAST_VISITS = 2
 _LEAST_STAY = 3  # samples
 _OVERRANGE = 0.05  # of a nominal range; a DCS drives a valve a little past shut
+_NEAR_ZERO = 0.05  # of the largest value
 
 
 def is_percent(unit: str) -> bool:
@@ -33,6 +35,30 @@ def known_limits(actuator: Channel, logged: Sequence[Array]) -> tuple[float, flo
     if least == -most and (stops_low or stops_high):
         return least, most
     return least if stops_low else min(low, least), most if stops_high else max(high, most)
+
+
+def assumed_limits(
+    actuator: Channel, known: tuple[float, float], logged_range: tuple[float, float]
+) -> tuple[float, float]:
+    """The `known` limits, with a finite guess in place of each infinite one.
+
+    The guess errs wide: a limit that is too wide only lets the integral wind up that far, whereas
+    one that is too narrow keeps the loop from its set point.
+    """
+    reached = [value for value in (*logged_range, *known) if math.isfinite(value)]
+    least = min(reached)
+    most = max(reached)
+    size = max(most, -least)
+    if size <= 100 and (is_percent(actuator.unit) or (not actuator.unit and size > 10)):
+        end = 100.0
+    else:
+        end = round_step(max(3 * size, 5 * (most - least)))
+    low = 0.0 if least > _NEAR_ZERO * size else -end
+    high = 0.0 if most < -_NEAR_ZERO * size else end
+    return (
+        known[0] if math.isfinite(known[0]) else low,
+        known[1] if math.isfinite(known[1]) else high,
+    )
 
 
 def _nominal_range(unit: str, least: float, most: float) -> tuple[float, float]:

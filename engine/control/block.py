@@ -125,8 +125,8 @@ class Block(Options):
     weight: str = option(
         "free",
         "Set-point weight",
-        "b: free if the block lets you set it, 1 if its proportional term acts on the error, and "
-        "0 if it acts on the measurement.",
+        "b: 1 if the block's proportional term acts on the error, as in most blocks; 0 if it acts "
+        "on the measurement; and free if the block lets you set it.",
         choices=("free", "1", "0"),
     )
     derivative_on: str = option(

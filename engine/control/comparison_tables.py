@@ -47,11 +47,7 @@ def block_notes(controller: Controller, gains: Gains | None = None) -> list[str]
     """What else must be set in the block for the gains, by default the usual row's, to hold."""
     gains = gains or controller.usual.gains
     terms = Terms.of(controller)
-    notes = [terms.action, f"{terms.formula(gains)}."]
-    tuning = controller.tuning
-    if tuning.weight == "free" and not tuning.preset and gains.weight != 1:
-        notes.append("If your block has no b, fix the set-point weight at 1.")
-    return [*notes, *describe_feed_forward(controller)]
+    return [terms.action, f"{terms.formula(gains)}.", *describe_feed_forward(controller)]
 
 
 def figure_texts(candidate: ComparedController) -> tuple[str, ...]:

@@ -6,6 +6,7 @@ import numpy as np
 
 from engine.analysis.dynamics.pair import Pair
 from engine.base.arrays import Array, Frozen
+from engine.control.actuator import assumed_limits
 from engine.control.block import Block
 from engine.control.options import Tuning
 from engine.data.signals import Channel
@@ -158,6 +159,12 @@ class Controller:
     def is_scheduled(self) -> bool:
         """Whether its gains vary from row to row."""
         return len({point.gains for point in self.schedule.points}) > 1
+
+    def exported_limits(self, model: Model) -> tuple[float, float]:
+        """Finite, so that code never runs without anti-windup. It was tuned on `model`."""
+        driver = self.pair.driver
+        logged_range = float(model.scaling.low[driver]), float(model.scaling.high[driver])
+        return assumed_limits(self.input, self.limits, logged_range)
 
     def runs_alike_in(self, block: Block) -> bool:
         """Whether that block would only state its gains otherwise, and run the same law."""

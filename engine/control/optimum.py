@@ -23,6 +23,8 @@ _INTEGRAL_TIMES = np.log(0.25 * 2.0 ** np.arange(21))  # samples
 _DERIVATIVE_ROOTS = (0.0, 0.15, 0.3, 0.45, 0.6, 0.9)  # sqrt(td / ti)
 _NO_OVERSHOOT = 0.005  # of the step
 _CALM_PRICE = 1.15  # the most that a step's error may grow for that
+_FAIR_OVERSHOOT = 0.1  # where no set-point weight can remove it
+_LONGER_INTEGRAL = (1.1, 1.2, 1.3, 1.4, 1.5)  # factors on ti, and so on a load's error
 _RESOLUTION = 64  # points of a step response within the loop's response time, at least
 
 
@@ -109,7 +111,28 @@ def best_gains(
         options={"initial_simplex": simplex, "xatol": 0.005, "fatol": 1e-4, "maxfev": 120},
     )
     gains = strongest(found.x)
-    return gains and realizable(replace(gains, weight=round(errors.least(gains)[1], 2)), tuning)
+    if gains is None:
+        return None
+    gains = realizable(replace(gains, weight=round(errors.least(gains)[1], 2)), tuning)
+    if tuning.weight == "1" and goal.step:
+        return _with_longer_integral(gains, loops, errors, tuning)
+    return gains
+
+
+def _with_longer_integral(gains: Gains, loops: Loops, errors: "_Errors", tuning: Tuning) -> Gains:
+    """On the whole error, the integral gathers during a step what it must give back beyond it."""
+    overshoot = errors.overshoot(gains)
+    ti = gains.ti
+    for factor in _LONGER_INTEGRAL:
+        if overshoot <= _FAIR_OVERSHOOT:
+            break
+        longer = realizable(replace(gains, ti=factor * ti), tuning)
+        left = errors.overshoot(longer)
+        if left > overshoot - _NO_OVERSHOOT or loops.peak(longer) > 1.005 * tuning.peak:
+            break
+        gains = longer
+        overshoot = left
+    return gains
 
 
 def summed_error(plant: Linearization, gains: Gains, goal: Goal) -> float:
@@ -163,6 +186,11 @@ class _Errors:
         if goal.step:
             total *= 1 + goal.overshoot_price * _overshoot(error)
         return float(total), weight
+
+    def overshoot(self, gains: Gains) -> float:
+        """The most on any plant, as a share of the step."""
+        unweighted, per_weight, _ = self.responses(gains)
+        return _overshoot(unweighted - gains.weight * per_weight)
 
     def responses(self, gains: Gains) -> tuple[Array, Array, Array]:
         """The error after a unit step with a weight of 0, what a weight of 1 takes off that, and

@@ -1,10 +1,11 @@
 """What the user chooses about a controller."""
 
 import math
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 from engine.base.errors import Problem
-from engine.base.options import option
+from engine.base.options import Value, option
 from engine.control.block import UNFILTERED, Block
 
 GENTLEST = -3
@@ -12,7 +13,7 @@ FASTEST = 1
 _USUAL_FILTER_RATIO = 8.0
 _LIMIT_HELP = (
     "A number in the input's unit. Auto is where the log shows it to saturate, or the {} of its "
-    "unit's range, as for %; failing both, there is no limit."
+    "unit's range, as for %; failing both, exported code assumes a wide range."
 )
 _SET_POINT_SHARES = {"midpoint": 0.5, "measurement": 0.0, "set point": 1.0}
 
@@ -132,6 +133,16 @@ class Tuning(Block):
         advanced=True,
     )
 
+    @classmethod
+    def for_new_loop(cls, given: Mapping[str, Value]) -> "Tuning":
+        """The `given` settings, and otherwise those of `NEW_LOOP`."""
+        return cls.parse({**NEW_LOOP.values(), **given})
+
+    def changes(self) -> dict[str, Value]:
+        """The values that differ from those of `NEW_LOOP`."""
+        usual = NEW_LOOP.values()
+        return {key: own for key, own in self.values().items() if own != usual[key]}
+
     @property
     def has_integral(self) -> bool:
         """Whether its form has integral action."""
@@ -179,6 +190,11 @@ class Tuning(Block):
             raise Problem("Averaging control has no use for derivative action. Choose P or PI.")
         if self.feed_forward == "inverse" and self.scan_time:
             raise Problem("An inverse model runs at its own sample time. Leave the scan time auto.")
+
+
+# Most blocks have no set-point weight, and gains that count on one overshoot in them. The field's
+# own default is part of the project format.
+NEW_LOOP = Tuning(weight="1")
 
 
 def _limit(text: str, otherwise: float, which: str) -> float:

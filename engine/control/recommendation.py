@@ -11,6 +11,7 @@ from engine.control.comparison_tables import amount
 
 _FRAGILE = 2.2  # a peak sensitivity above this leaves little room for a plant that changes
 _WORTHWHILE = 0.8  # of the present error or travel
+_MUCH_OVERSHOOT = 15  # %
 _NOISY = 0.1  # of the actuator's range
 
 Advice = Literal["use", "keep", "beware"]
@@ -114,8 +115,17 @@ def _behaviour(candidate: ComparedController) -> str:
         overshoot = f"{scores.overshoot:.0f}%" if scores.overshoot >= 0.5 else "no"
         return (
             f"With them, a set-point change settles in {duration_text(scores.settling_time, 2)}, "
-            f"with {overshoot} overshoot."
+            f"with {overshoot} overshoot.{_overshoot_remedy(candidate)}"
         )
     if math.isinf(candidate.point.gains.ti):
         return "Without integral action, they leave an offset from the set point."
     return "With them, a set-point step has not quite settled by the end of the simulation."
+
+
+def _overshoot_remedy(candidate: ComparedController) -> str:
+    tuning = candidate.controller.tuning
+    if candidate.response.scores.overshoot < _MUCH_OVERSHOOT or not tuning.has_integral:
+        return ""
+    if tuning.weight == "1" and not tuning.preset:
+        return " For less, ramp the set point, or free the set-point weight if your block has one."
+    return " For less, ramp the set point."

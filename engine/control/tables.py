@@ -7,6 +7,7 @@ from engine.base.tables import Cell, Table
 from engine.control.closed_loop import SETTLED, LoopTest
 from engine.control.controller import Controller, Schedule
 from engine.data.signals import Channel
+from engine.models.model import Model
 
 
 def describe(controller: Controller) -> list[str]:
@@ -66,6 +67,16 @@ def unknown_limits(controller: Controller) -> str:
     if not unknown:
         return ""
     return f"The log does not show the {' or '.join(unknown)} of {controller.input.name}."
+
+
+def assumed_range(controller: Controller, model: Model) -> str:
+    """Which of the actuator's limits are unknown, and what stands in; empty if both are known."""
+    unknown = unknown_limits(controller)
+    if not unknown:
+        return ""
+    low, high = controller.exported_limits(model)
+    limits = f"{low:g} to {high:g} {controller.input.unit}".rstrip()
+    return f"{unknown} Exported code assumes {limits}."
 
 
 def _form(controller: Controller) -> str:

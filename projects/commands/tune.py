@@ -18,7 +18,7 @@ from engine.control.multiloop import close_together
 from engine.control.options import Tuning
 from engine.control.recommendation import recommend
 from engine.control.rules import RULES
-from engine.control.tables import describe, gain_table, score_table, unknown_limits
+from engine.control.tables import assumed_range, describe, gain_table, score_table
 from engine.control.terms import Terms
 from engine.data.dataset import find_channel
 from engine.data.signals import Role, actuators, columns
@@ -87,7 +87,7 @@ def tune(
     """Tune a PID on a model, compare it with the present one, and add it to the project."""
     if all_loops and any(own is not None for own in (new_name, driver, target, present, gains)):
         raise Problem("--as, --input, --output, --present and --gains are for one loop, not --all.")
-    tuning = Tuning.parse({**({"block": block} if block else {}), **key_values(settings)})
+    tuning = Tuning.for_new_loop({**({"block": block} if block else {}), **key_values(settings)})
     project = load_project(path)[0]
     require_writable(path)
     saved = graded(project.get(SavedModel, name))
@@ -207,9 +207,6 @@ def _together(saved: SavedController, project: Project, report: Report) -> Print
 def _warn(saved: SavedController) -> None:
     for text in saved.controller.notes:
         note(text)
-    unknown = unknown_limits(saved.controller)
-    if unknown:
-        note(
-            f"{unknown} Give its range with --set lowest=… --set highest=…, or set these "
-            "parameters in exported code."
-        )
+    assumed = assumed_range(saved.controller, saved.model.model)
+    if assumed:
+        note(f"{assumed} Give the real range with --set lowest=… --set highest=….")

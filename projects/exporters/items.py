@@ -5,6 +5,7 @@ from pathlib import Path
 
 from engine.base.arrays import Array
 from engine.base.progress import Report, silent
+from engine.control.tables import assumed_range
 from projects.document import SavedController, SavedModel
 from projects.exporters import code
 from projects.exporters.code import Files, tables
@@ -56,6 +57,11 @@ def linearization_files(saved: SavedModel, point: Array, format: str) -> Files:
 
 
 def _subject(item: Exportable) -> Subject:
-    if isinstance(item, SavedController):
-        return controller_subject(item.controller, item.name, item.model.pipeline.describe())
-    return model_subject(item.model, item.name, item.pipeline.describe())
+    if isinstance(item, SavedModel):
+        return model_subject(item.model, item.name, item.pipeline.describe())
+    model = item.model.model
+    limited = replace(item.controller, limits=item.controller.exported_limits(model))
+    subject = controller_subject(limited, item.name, item.model.pipeline.describe())
+    assumed = assumed_range(item.controller, model)
+    request = "Set the parameters 'lowest' and 'highest' to the real range."
+    return replace(subject, warnings=[f"{assumed} {request}"] if assumed else [])

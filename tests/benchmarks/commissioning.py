@@ -43,7 +43,7 @@ def fitted(truth, shared=SHARED):
 
 
 def tuned(saved, **options):
-    return tune_controller(saved, saved.pair, Tuning(**options), None).controller
+    return tune_controller(saved, saved.pair, Tuning.for_new_loop(options), None).controller
 
 
 def true_peak(controller, plant):

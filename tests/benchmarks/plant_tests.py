@@ -17,7 +17,7 @@ import numpy as np
 from scipy.optimize import least_squares
 
 from engine.base.errors import Problem
-from engine.control.options import Tuning
+from engine.control.options import NEW_LOOP
 from engine.data.assembly import dataset_from_logs
 from engine.data.roles import with_guessed_setpoints
 from engine.training.recipe import Recipe
@@ -46,7 +46,7 @@ def fit_and_tune(log, inputs, output, plant, rest, method="auto"):
     dataset = replace(dataset, channels=with_guessed_setpoints(dataset.channels))
     saved = train_model(dataset, Recipe(method))
     try:
-        tuned = tune_controller(saved, saved.pair, Tuning(), None)
+        tuned = tune_controller(saved, saved.pair, NEW_LOOP, None)
     except Problem as problem:
         return Outcome(saved, refusal=str(problem))
     if plant is None:

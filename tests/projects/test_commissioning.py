@@ -2,6 +2,7 @@
 
 import base64
 import re
+import runpy
 from dataclasses import replace
 from pathlib import Path
 from xml.etree import ElementTree
@@ -9,14 +10,17 @@ from xml.etree import ElementTree
 import pytest
 
 from engine.control.controller import Gains, LeadLag, Motion
+from engine.control.options import NEW_LOOP
 from engine.data.signals import Channel
+from projects.commissioning import tune_controller
 from projects.document import Project
+from projects.exporters.items import export_code, preview_export
 from projects.exporters.repeat import controller_commands
 from projects.storage import load_project, save_project
 from tests.benchmarks import commissioning as benchmark
 from tests.benchmarks.true_plant import TruePlant
 from tests.engine.control.controllers import fixed_controller
-from tests.engine.control.loop_logs import saved_loop
+from tests.engine.control.loop_logs import DELAY, GAIN, LAG, saved_loop
 from tests.projects.exporters.code import runners
 from tests.projects.exporters.code.structured_text import passes_its_self_test
 from tests.projects.test_commands import run
@@ -69,6 +73,20 @@ def test_entered_gains_are_stored_and_can_be_repeated(project):
 def test_a_refusal_adds_no_controller(project, options, words):
     assert words in run(f"tune p.h5 {options}", 1).stderr
     assert not project().controllers
+
+
+def test_code_with_unknown_limits_recovers_from_a_set_point_out_of_reach(tmp_path):
+    saved = saved_loop(Gains(0.4, 90.0), unit="kW")
+    tuned = tune_controller(saved, saved.pair, NEW_LOOP, None)
+    assert "assumes 0 to 200 kW" in " ".join(preview_export(tuned, "python"))
+    exported = runpy.run_path(str(export_code(tuned, "python", tmp_path)[0]))
+    controller = exported["Controller"]([60, 60], [40])
+    level = 60.0
+    moves = [40.0] * DELAY
+    for setpoint in [150] * 5000 + [90] * 400:  # the heater ends at 70 kW, which gives 105 °C
+        moves.append(min(controller.step([setpoint, level])[0], 70))
+        level += (GAIN * moves[-1 - DELAY] - level) / LAG
+    assert level == pytest.approx(90, abs=0.5)
 
 
 def test_the_report_opens_with_one_page_for_a_manager(project):

@@ -11,7 +11,7 @@ from engine.base.errors import Problem
 from engine.base.options import Value
 from engine.control.block import PRESETS, Block
 from engine.control.controller import Controller
-from engine.control.options import Tuning
+from engine.control.options import NEW_LOOP, Tuning
 from engine.control.tables import unknown_limits
 from engine.control.terms import Terms
 from gui.folders import preferences
@@ -97,9 +97,10 @@ class SettingsForm(QWidget):
     def reset(self) -> None:
         """For another loop: the defaults, in the block that the user last described."""
         try:
-            self.set_options(Tuning.parse(json.loads(str(preferences().value(_PREFERENCE, "{}")))))
+            habits = json.loads(str(preferences().value(_PREFERENCE, "{}")))
+            self.set_options(Tuning.for_new_loop(habits))
         except (Problem, ValueError, TypeError):  # written by another release, or damaged
-            self.set_options(Tuning())
+            self.set_options(NEW_LOOP)
 
     def offer_disturbances(self, names: Sequence[str]) -> None:
         """The inputs that could be fed forward."""
@@ -110,17 +111,17 @@ class SettingsForm(QWidget):
         unknown = unknown_limits(controller) if controller else ""
         if controller and Terms.of(controller).missing:
             unknown = ""
-        request = " Enter its real range above, and tune again. Until then there is no limit."
+        request = " Enter its real range above, and tune again. Until then, exports assume one."
         self.question.say(unknown + request if unknown else "", "warning")
 
     def _take_shortcut(self, name: str) -> None:
         try:
             block = self.block.options()
         except Problem:  # the form says so beside the field
-            block = Block()
+            block = Block.parse(NEW_LOOP.habits)
         values = block.values()
         if block.preset:  # its units were the vendor's choice, and not the user's
-            values |= Block().habits
+            values |= NEW_LOOP.habits
         self.block.set_options(Block.parse(values | _SHORTCUTS[name]))
         self._block_edited()
 

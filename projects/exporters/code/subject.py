@@ -1,6 +1,5 @@
 """A model or a controller, as every format of code sees it."""
 
-import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -14,7 +13,7 @@ from engine.control.law import controller_program
 from engine.control.tables import describe
 from engine.data.signals import Channel
 from engine.models.model import Model
-from engine.models.program import HUGE, Program
+from engine.models.program import Program
 from projects.exporters.code import trace
 from projects.exporters.code.text import identifier
 
@@ -86,14 +85,6 @@ def controller_subject(
     measured = controller.output
     fed = [controller.lead_lag.channel] if controller.lead_lag else []
     _, span = trace.controller_ranges(controller)
-    warnings = [
-        f"The actuator's {side} limit is unknown. Set the parameter '{parameter}', or the "
-        f"integral winds up there; its default, {math.copysign(HUGE, limit):g}, is no limit."
-        for side, parameter, limit in zip(
-            ("lower", "upper"), ("lowest", "highest"), controller.limits, strict=True
-        )
-        if math.isinf(limit)
-    ]
     return Subject(
         kind="controller",
         name=name,
@@ -104,7 +95,7 @@ def controller_subject(
         lead=0,
         feedthrough=True,
         facts=[*describe(controller), *controller.notes],
-        warnings=warnings,
+        warnings=(),
         preparation=preparation,
         program=partial(controller_program, controller),
         trace=partial(trace.controller_trace, controller),

@@ -108,7 +108,7 @@ def _controller(saved: SavedController, project: Project, report: Report) -> Ite
     yield f"Tuned on the model '{saved.model.name}'."
     yield " ".join(control_tables.describe(controller))
     yield from controller.notes
-    yield control_tables.unknown_limits(controller)
+    yield control_tables.assumed_range(controller, saved.model.model)
     yield _settings(controller.tuning)
     yield control_tables.gain_table(controller)
     commands = repeat.controller_commands(saved, project)

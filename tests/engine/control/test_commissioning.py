@@ -14,7 +14,7 @@ from engine.control.design import find_design
 from engine.control.law import Law, replay
 from engine.control.loops import Loops
 from engine.control.multiloop import close_together, pairings
-from engine.control.options import Tuning
+from engine.control.options import NEW_LOOP, Tuning
 from engine.control.plant import ModelPlant
 from engine.control.recommendation import recommend
 from engine.control.rules import by_rule, reduced, usual_aim
@@ -44,6 +44,14 @@ def run(controller, model, setpoints, course=None, sensor=None, **stimulus):
 
 def transfer(path, sample_time=1.0):
     return process_model([path], sample_time).linearize(np.zeros(2), 0, 1)
+
+
+@pytest.mark.parametrize(("path", "most"), [(Path("lag", 1.0, 60, dead_time=4), 0.11), (TANK, 0.2)])
+def test_default_gains_overshoot_little_in_a_block_without_a_weight(path, most):
+    model = process_model([path])
+    controller = tuned(find_design(model, Pair.of(model), NEW_LOOP))
+    assert controller.usual.gains.weight == 1
+    assert 1 < run(controller, model, np.repeat([0, 1e-3], 400)).measured.max() / 1e-3 < 1 + most
 
 
 def test_the_default_keeps_sensor_noise_off_the_actuator():

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from engine.control.actuator import known_limits
+from engine.control.actuator import assumed_limits, known_limits
 from engine.control.controller import Gains
 from engine.control.recovery import logged_gains
 from engine.control.sensor import find_sensor
@@ -92,3 +92,18 @@ def test_saturation_is_seen_in_a_loop_but_not_in_a_test_signal():
     square = np.repeat(np.tile([40.0, 50.0], 12), 30)
     assert limits(np.convolve(square, np.full(8, 1 / 8), "valid")) == UNKNOWN
     assert limits(np.round(10 * np.sin(np.arange(3000) / 40), 1)) == UNKNOWN
+
+
+@pytest.mark.parametrize(
+    ("unit", "known", "logged", "limits"),
+    [
+        ("", UNKNOWN, (40, 50), (0, 100)),
+        ("kg/h", UNKNOWN, (40, 50), (0, 200)),
+        ("V", UNKNOWN, (0, 1), (-5, 5)),
+        ("N", UNKNOWN, (-300, -200), (-1000, 0)),
+        ("V", (-math.inf, 12), (2, 3), (0, 12)),
+        ("%", (0, 100), (40, 50), (0, 100)),
+    ],
+)
+def test_an_assumed_limit_leaves_room_beyond_the_test(unit, known, logged, limits):
+    assert assumed_limits(Channel("u", unit), known, logged) == limits
