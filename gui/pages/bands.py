@@ -21,7 +21,7 @@ def fill_band(plot: Plot, x: Array, band: Array, colour: str, fitted: bool = Tru
         item.setPen(pg.mkPen(None))
         item.setBrush(theme.translucent(colour, 0.22))
         item.setZValue(-5)
-        plot.plotItem.addItem(item, ignoreBounds=not fitted)
+        plot.frame.add(item, fitted)
     if known.any():
         plot.series["low"] = "95% from", x, band[0]
         plot.series["high"] = "95% to", x, band[1]

@@ -35,7 +35,7 @@ class BodeView(QWidget):
         super().__init__()
         self._curves: Sequence[BodeCurve] = ()
         self._measured: MeasuredResponse | None = None
-        self.grid = PlotGrid(True, 3)
+        self.grid = PlotGrid(time_axis=True)
         self.unit = Choice("The unit of frequency", (("rad/s", 2 * math.pi), ("Hz", 1.0)))
         self.unit.fit_to_items()
         self.note = label(role="muted")

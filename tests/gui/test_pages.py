@@ -267,5 +267,5 @@ def test_every_control_has_a_tooltip_and_the_keyboard_and_fits_a_small_screen(ex
             assert control.focusPolicy() & Qt.FocusPolicy.TabFocus, control
     labels = [own for own in example.findChildren(QLabel) if name in own.text()]
     assert labels and all(own.textFormat() == Qt.TextFormat.PlainText for own in labels)
-    axis = example.page("Validate").response.grid.plots[0].plotItem.getAxis("left")
+    axis = example.page("Validate").response.grid.plots[0].left
     assert name in axis.label.toPlainText()

@@ -37,7 +37,7 @@ class ComparePage(Page):
         self._listed: object = None
         self.entries: list[Entry] = []
         self.table = TableView("Each model's scores on its own data.")
-        self.overlay, self.tests = PlotGrid(True, 2), PlotGrid(reserve=15)
+        self.overlay, self.tests = PlotGrid(time_axis=True), PlotGrid()
         self.measure = Choice("The figure in the table", ((name, name) for name in _MEASURES))
         self.model = ItemChoice(session, SavedModel, "The plots use this model's data")
         self.channel = TargetChoice(session)

@@ -36,7 +36,7 @@ class LoopResponseView(QWidget):
 
     def __init__(self) -> None:
         super().__init__()
-        self.grid = PlotGrid(True, 2)
+        self.grid = PlotGrid(time_axis=True)
         self.key = label(role="muted")
         self._sketch: list[Any] = []
         layout = QVBoxLayout(self)
@@ -92,7 +92,7 @@ class LoopFrequencyView(QWidget):
 
     def __init__(self) -> None:
         super().__init__()
-        self.grid = PlotGrid(reserve=4)
+        self.grid = PlotGrid()
         self.margins = TableView(
             "The margins on the model. The gain margin is a factor; Peak is the larger of Ms and "
             "Mt; Response is one over the crossover frequency; IAE is the integral of the error."

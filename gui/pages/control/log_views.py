@@ -19,7 +19,7 @@ _MOST_DRAWN = 4  # loops
 class _PlotsAndTable(QWidget):
     def __init__(self, tip: str) -> None:
         super().__init__()
-        self.grid = PlotGrid(True, 2)
+        self.grid = PlotGrid(time_axis=True)
         self.key = label(role="muted")
         self.table = TableView(tip)
         self.table.fit_rows(3, least=2)

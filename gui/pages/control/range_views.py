@@ -62,7 +62,7 @@ def _colours(controller: Controller, model_colour: int) -> dict[str, str]:
 class LoopView(QWidget):
     def __init__(self) -> None:
         super().__init__()
-        self.grid = PlotGrid(True, 2)
+        self.grid = PlotGrid(time_axis=True)
         self.key = label(role="muted")
         self.scores = TableView(
             "The worst overshoot and settling time of the set-point steps, the largest error after "

@@ -21,7 +21,7 @@ _MOST_CURVES, _MOST_LINES = 8, 10
 class AdviceView(QWidget):
     def __init__(self, jobs: Jobs) -> None:
         super().__init__()
-        self.text, self.grid = QTextBrowser(), PlotGrid(reserve=4)
+        self.text, self.grid = QTextBrowser(), PlotGrid()
         self.text.setToolTip("Findings and suggestions, from the training data")
         self.output = Choice("The output whose correlation with the inputs is drawn")
         self._picker = row(None, caption("Correlate with"), self.output)

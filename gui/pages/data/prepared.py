@@ -18,7 +18,7 @@ from gui.widgets.plots.timeline import Timeline
 class PreparedView(QWidget):
     def __init__(self, jobs: Jobs) -> None:
         super().__init__()
-        self.notice, self.grid = Notice(), PlotGrid(True, MOST_PLOTS)
+        self.notice, self.grid = Notice(), PlotGrid(time_axis=True)
         self._query, self._source = Query(jobs, self.notice.complain, self._blank), 0
         layout = QVBoxLayout(self)
         layout.addWidget(self.notice)

@@ -13,7 +13,7 @@ from engine.data.advice.stretches import ExcitedStretch
 from engine.data.dataset import USES, DataSet, Run, Use
 from gui import theme
 from gui.jobs import Jobs, Query
-from gui.pages.data.editing import MOST_PLOTS, Edit, use_colour
+from gui.pages.data.editing import Edit, use_colour
 from gui.pages.data.faults import FaultBar
 from gui.pages.data.run_view import RunView, draw_channel, draw_strip, view_run
 from gui.pages.data.stretches import StretchOffer
@@ -31,7 +31,7 @@ class SignalsView(QWidget):
         super().__init__()
         self._edit = edit
         self._query = Query(jobs, failed, self._blank)
-        self.grid = PlotGrid(True, MOST_PLOTS)
+        self.grid = PlotGrid(time_axis=True)
         self.faults = FaultBar(edit)
         self.stretches = StretchOffer(jobs, edit)
         self.view: RunView | None = None  # what the plots show

@@ -57,7 +57,7 @@ class RecordView(QWidget):
         self._wanted_horizon: int | None = None
         self._query = Query(jobs, failed, self.blank)
         self._edit_query = Query(jobs, failed)
-        self.grid = PlotGrid(True, 2)
+        self.grid = PlotGrid(time_axis=True)
         self.grid.setMinimumHeight(130)
         self.note = label(role="muted")
         self.horizon = Choice(

@@ -15,7 +15,7 @@ from gui.widgets.plots.grid import PlotGrid
 class ResidualsView(QWidget):
     def __init__(self) -> None:
         super().__init__()
-        self.verdict, self.shape, self.tests = Notice(), PlotGrid(reserve=3), PlotGrid(reserve=4)
+        self.verdict, self.shape, self.tests = Notice(), PlotGrid(), PlotGrid()
         self.input = Choice("The input that the residuals are tested against")
         self._picker = row(None, caption("Test against"), self.input)
         self.input.fit_to_items()

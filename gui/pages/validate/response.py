@@ -73,7 +73,7 @@ class ResponseView(QWidget):
         self._places: Array = np.empty(0)
         self._extent: object = None
         self.highlights: list[Shading] = []
-        self.grid, self.note = PlotGrid(True, 3 + _MOST_DRIVERS), label(role="muted")
+        self.grid, self.note = PlotGrid(time_axis=True), label(role="muted")
         self.region_table = TableView(
             "Select a region to see when it is active, or click the plot.", digits=3
         )

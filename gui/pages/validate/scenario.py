@@ -35,7 +35,7 @@ class ScenarioView(QWidget):
         self._shown: object = None
         self._data: object = None
         self.driver, self.form = Choice("The signal that moves; others rest"), OptionForm(Scenario)
-        self.grid, self.notice = PlotGrid(True, _MOST_PLOTS), Notice()
+        self.grid, self.notice = PlotGrid(time_axis=True), Notice()
         self._query = Query(jobs, self.notice.complain, self._blank)
         self.file = button(
             "From a file…", "Take the inputs from a log", self._from_file, "file-outline"

@@ -2,14 +2,13 @@
 
 from collections.abc import Sequence
 
-from PySide6.QtCore import QTimer, Signal
+from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QGridLayout, QSizePolicy, QWidget
 
 from gui.widgets.plots.items import SweepingBox
 from gui.widgets.plots.plot import Plot
 from gui.widgets.plots.timeline import Timeline
 
-_RESERVE_PAUSE_MS = 150
 _TIME_AXIS_HEIGHT = 36
 _STRIP_HEIGHT = 34
 
@@ -20,15 +19,14 @@ class PlotGrid(QWidget):
     swept = Signal(float, float, bool)  # as its plots' `SweepingBox` signals
     clicked_at = Signal(float)
 
-    def __init__(self, time_axis: bool = False, reserve: int = 0) -> None:
-        """`reserve` plots are made ahead, one by one: many at once would stall the window."""
+    def __init__(self, time_axis: bool = False) -> None:
         super().__init__()
-        self._time_axis, self._grid = time_axis, QGridLayout(self)
+        self._time_axis = time_axis
+        self._grid = QGridLayout(self)
         self._grid.setContentsMargins(0, 0, 0, 0)
         self._grid.setSpacing(0 if time_axis else 4)
         self.plots: list[Plot] = []
         self._shape = (0, 0)
-        self._reserve(reserve)
 
     def arrange(self, count: int, columns: int = 1, heights: Sequence[int] = ()) -> list[Plot]:
         """Lines share the room by their `heights`; one of 0 is a strip as tall as a text."""
@@ -59,24 +57,16 @@ class PlotGrid(QWidget):
             plot.mark_runs(timeline, named=not index)
 
     def _add_plot(self) -> None:
-        self.plots.append(plot := Plot(self._time_axis))
+        plot = Plot(self._time_axis)
+        self.plots.append(plot)
         plot.setParent(self)
         plot.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Ignored)
         plot.setMinimumHeight(40)
         plot.hide()
-        plot.ensurePolished()
         plot.box.swept.connect(self.swept)
         plot.box.clicked_at.connect(self.clicked_at)
         if self._time_axis:
             plot.box.sigXRangeChanged.connect(self._follow)
-
-    def _reserve(self, count: int) -> None:
-        def add_one() -> None:
-            if len(self.plots) < count:
-                self._add_plot()
-                self._reserve(count)
-
-        QTimer.singleShot(_RESERVE_PAUSE_MS, self, add_one)
 
     def _follow(self, leader: SweepingBox, span: tuple[float, float]) -> None:
         """Time axes move together."""

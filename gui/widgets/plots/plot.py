@@ -1,7 +1,6 @@
 """The one plot widget: themed, with a cursor readout, keys, and a menu to copy or save it."""
 
 from collections.abc import Sequence
-from html import escape
 from typing import Any
 
 import numpy as np
@@ -9,17 +8,17 @@ import pyqtgraph as pg
 from numpy.typing import ArrayLike
 from PySide6.QtCore import QEvent, Qt
 from PySide6.QtGui import QKeyEvent
+from PySide6.QtWidgets import QSizePolicy
 
 from engine.base.arrays import Array
 from engine.base.envelope import Envelope
 from gui import theme
 from gui.widgets.controls import add_action
-from gui.widgets.plots.axis import Axis
-from gui.widgets.plots.items import Bands, RunMarks, Shading, SweepingBox, Trace
-from gui.widgets.plots.legend import Legend
+from gui.widgets.plots.frame import Frame
+from gui.widgets.plots.items import Bands, RunMarks, Shading, Trace
 from gui.widgets.plots.readout import Readout
 from gui.widgets.plots.saving import add_saving_actions
-from gui.widgets.plots.time_axis import TIME, TimeAxis
+from gui.widgets.plots.time_axis import TIME
 from gui.widgets.plots.timeline import Timeline
 from projects.exporters.spreadsheet import Series
 
@@ -30,29 +29,27 @@ _TIP = (
 _AXIS_WIDTH = 58  # the least for one with a name, so that it seldom changes
 
 
-class Plot(pg.PlotWidget):
+class Plot(pg.GraphicsView):
     """Call `begin`, then add what is to be seen. Colours are those of the theme at that time."""
 
     def __init__(self, time_axis: bool = False) -> None:
-        self.box = SweepingBox()
-        self.bottom = TimeAxis()
-        self.left = Axis("left")
-        axes = {"bottom": self.bottom, "left": self.left}
-        super().__init__(viewBox=self.box, axisItems=axes, enableMenu=False)
+        super().__init__()
+        self.frame = Frame()
+        self.setCentralItem(self.frame)
+        self.box = self.frame.box
+        self.bottom = self.frame.bottom
+        self.left = self.frame.left
+        self.legend = self.frame.legend
         self.series: dict[Any, Series] = {}  # what a CSV export holds
         self.titles = ("", "", "")
         self._logarithmic = (False, False)
         self._look: object = None
         self._strip_name = ""
         self._stacked = time_axis
-        self.legend = Legend()
-        self.plotItem.layout.removeItem(self.plotItem.getAxis("top"))
-        self.plotItem.layout.addItem(self.legend, 1, 1)
-        self.plotItem.layout.setContentsMargins(2, 6, 10, 2)
-        self.readout = Readout(self)
+        self.readout = Readout(self, self.frame)
         self.setToolTip(_TIP)
         self.setMinimumSize(120, 70)
-        self.plotItem.hideButtons()
+        self.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Expanding)
         self.aligned_with = [self]  # the plots whose upright axes are as wide as this one's
         self._needed_width = 0
         self.box.setMouseEnabled(y=not time_axis)
@@ -79,28 +76,27 @@ class Plot(pg.PlotWidget):
         self.bottom.set_ticking(counts == "x")
         self.bottom.set_time(x == TIME)
         self.left.set_ticking(counts == "y")
-        self.plotItem.clear()
+        self.frame.clear()
         self.series.clear()
-        self.legend.clear()
         colours = theme.current()
-        if (look := (x, y, title, log_x, log_y, colours)) == self._look:
+        look = x, y, title, log_x, log_y, colours
+        if look == self._look:
             return
         if (y, log_y) != (self.titles[1], self._logarithmic[1]):
             self.box.enableAutoRange(y=True)
         # In a stack, the time axis only moves its name to whichever plot is the lowest.
         if (x, log_x) != (self.titles[0], self._logarithmic[0]) and not self._stacked:
             self.box.enableAutoRange(x=True)
-        self._look, self.titles, self._logarithmic = look, (x, y, title), (log_x, log_y)
+        self._look = look
+        self.titles = x, y, title
+        self._logarithmic = log_x, log_y
         self.setBackground(colours.surface)
-        self.plotItem.setTitle(escape(title) or None, color=colours.text, size="9pt")
-        self.plotItem.titleLabel.setMinimumWidth(0)
+        self.frame.title.set_text(title)
         for axis, text, log in ((self.bottom, x, log_x), (self.left, y, log_y)):
             axis.setPen(colours.border)
             axis.setTextPen(colours.muted)
             axis.set_name(text, colours.text)
             axis.setLogMode(log)
-            axis.setZValue(-1000)  # the grid lies behind the data
-            axis.setGrid(110)
         self._fit_axis()
 
     def begin_stacked(self, y: str, lowest: bool, counts: str = "") -> None:
@@ -120,7 +116,7 @@ class Plot(pg.PlotWidget):
         """Say that x is a place on this timeline."""
         self.bottom.set_time(True, timeline)
         if timeline.named:
-            self.plotItem.addItem(RunMarks(timeline, named), ignoreBounds=True)
+            self.frame.add(RunMarks(timeline, named), fitted=False)
 
     def keep_in_view(self, measured: Envelope) -> None:
         """Do not let a runaway estimate flatten the measurement."""
@@ -194,24 +190,24 @@ class Plot(pg.PlotWidget):
         """A dashed line across the plot."""
         place = self._placed([x or 0], [y or 0])[x is None][0]
         item = pg.InfiniteLine(place, 0 if x is None else 90, _pen(colour, 1, dashed=True))
-        self.plotItem.addItem(item, ignoreBounds=True)
+        self.frame.add(item, fitted=False)
         return item
 
     def shade(self, intervals: ArrayLike, colour: str, opacity: float = 0.15) -> Shading:
         """`intervals` is (count, 2), along x."""
         item = Shading(intervals, theme.translucent(colour, opacity))
-        self.plotItem.addItem(item, ignoreBounds=True)
+        self.frame.add(item, fitted=False)
         return item
 
     def band(self, intervals: ArrayLike, colour: str, text: str) -> None:
         """Intervals of a strip in which its column holds `text`."""
         item = Bands(intervals, theme.translucent(colour, 0.3), f"{self._strip_name}: {text}", text)
-        self.plotItem.addItem(item, ignoreBounds=True)
+        self.frame.add(item, fitted=False)
 
     def marks(self, x: Array, y: Array, colour: str, symbol: str, size: int) -> None:
         """Symbols that point at something, and are no data."""
         item = pg.ScatterPlotItem(x, y, brush=colour, pen=None, size=size, symbol=symbol)
-        self.plotItem.addItem(item, ignoreBounds=True)
+        self.frame.add(item, fitted=False)
 
     def name_rows(self, names: Sequence[str]) -> None:
         """Make the vertical axis a list, from the top down."""
@@ -241,7 +237,7 @@ class Plot(pg.PlotWidget):
         self.readout.clear()
 
     def _add(self, item: Any, name: str, x: ArrayLike, y: ArrayLike) -> Any:
-        self.plotItem.addItem(item)
+        self.frame.add(item)
         self.series[item] = name or self.titles[1] or self.titles[2], np.asarray(x), np.asarray(y)
         if name:
             self.legend.add(item, name)

@@ -6,26 +6,27 @@ import pyqtgraph as pg
 from PySide6.QtCore import QPointF, Qt
 from PySide6.QtWidgets import QLabel
 
+from gui.widgets.plots.frame import Frame
 from gui.widgets.plots.items import Bands
 
 
 class Readout(QLabel):
-    """Sits in the top right corner of a plot whose bottom axis is a `TimeAxis`."""
+    """Sits in the top right corner of a plot."""
 
-    def __init__(self, plot: pg.PlotWidget) -> None:
+    def __init__(self, plot: pg.GraphicsView, frame: Frame) -> None:
         super().__init__(plot, textFormat=Qt.TextFormat.PlainText)
-        self._item = plot.plotItem
+        self._frame = frame
         self.setProperty("role", "muted")
         self.setAttribute(Qt.WidgetAttribute.WA_TransparentForMouseEvents)
         plot.scene().sigMouseMoved.connect(self._follow)
 
     def _follow(self, place: QPointF) -> None:
-        box = self._item.getViewBox()
+        box = self._frame.box
         point = box.mapSceneToView(place)
-        bottom = self._item.getAxis("bottom")
+        bottom = self._frame.bottom
         x = _value(bottom, point.x())
-        y = _value(self._item.getAxis("left"), point.y())
-        bands = [own for own in self._item.items if isinstance(own, Bands)]
+        y = _value(self._frame.left, point.y())
+        bands = [own for own in self._frame.items if isinstance(own, Bands)]
         shown = "".join(own.text_at(x) for own in bands) if bands else f"{y:.6g}"
         self.setText(f"{bottom.read(x)},  {shown}")
         self.adjustSize()
