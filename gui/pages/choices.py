@@ -4,22 +4,36 @@ from engine.data.dataset import SCORED_USES, DataSet
 from engine.models.model import Model
 from gui.session import Session
 from gui.widgets.controls import Choice
-from projects.document import Item, SavedModel
+from projects.document import NOUNS, Item, Project, SavedModel
+from projects.naming import without_dataset
 from projects.viewing import ALL_ROWS, telling_rows
 
 
+def short_name(name: str, project: Project) -> str:
+    """An item's name, without its data set if the project has no other."""
+    if len(project.datasets) == 1:
+        return without_dataset(name, project.datasets[0].name)
+    return name
+
+
 class ItemChoice(Choice):
-    """The selected data set, model or controller."""
+    """The selected data set, model or controller. A long name needs the panel's whole width."""
 
     def __init__(self, session: Session, kind: type[Item], tip: str) -> None:
         super().__init__(tip)
-        self._session, self._kind = session, kind
+        self._session = session
+        self._kind = kind
+        self.setAccessibleName(NOUNS[kind].capitalize())
         self.chosen.connect(lambda: session.select(session.project.get(kind, self.value)))
 
     def refresh(self) -> None:
-        names = [item.name for item in self._session.project.items(self._kind)]
+        """List the project's items of this kind."""
+        project = self._session.project
+        names = [item.name for item in project.items(self._kind)]
         selected = self._session.selected(self._kind)
-        self.offer(zip(names, names, strict=True), selected and selected.name)
+        self.offer(
+            ((short_name(name, project), name) for name in names), selected and selected.name
+        )
 
 
 class RowsChoice(Choice):

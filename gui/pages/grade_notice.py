@@ -18,9 +18,9 @@ class GradeNotice(Notice):
         super().__init__()
         self._query = Query(jobs, self.complain, lambda: self.say(""))
 
-    def show_model(self, saved: SavedModel, named: bool = False) -> None:
-        """Say the grade with the reasons that decide it, after the model's name if `named`."""
-        show = partial(self._show, f"{saved.name}: " if named else "")
+    def show_model(self, saved: SavedModel, name: str = "") -> None:
+        """Say the grade with the reasons that decide it, after the model's `name`, if any."""
+        show = partial(self._show, f"{name}: " if name else "")
         if saved.grade:
             self._query.forget()
             show(saved.grade)

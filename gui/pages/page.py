@@ -20,11 +20,15 @@ _PANEL_WIDTHS = 300, 380  # on a small and on a large screen
 
 
 class Page(QWidget):
-    """Subclasses fill `canvas` and `settings`, and show the session's state in `refresh`."""
+    """Subclasses fill `canvas` and `settings`, and show the session's state in `refresh`.
+
+    The `header` runs above both, for what needs the page's whole width.
+    """
 
     def __init__(self, session: Session) -> None:
         super().__init__()
-        self.session, self.notice = session, Notice()
+        self.session = session
+        self.notice = Notice()
         self._advice = label(role="empty")
         self._advice.setAlignment(Qt.AlignmentFlag.AlignCenter)
         self.remedies = {
@@ -44,8 +48,10 @@ class Page(QWidget):
             ),
         }
         self._empty = column(None, self._advice, row(None, *self.remedies.values(), None), None)
-        self._drawing, panel = QWidget(), QWidget()
-        self.canvas, self.settings = QVBoxLayout(self._drawing), QVBoxLayout(panel)
+        self._drawing = QWidget()
+        panel = QWidget()
+        self.canvas = QVBoxLayout(self._drawing)
+        self.settings = QVBoxLayout(panel)
         self.canvas.setContentsMargins(0, 0, 0, 0)
         self.settings.setContentsMargins(6, 0, 6, 6)
         self._panel = QScrollArea(widgetResizable=True)
@@ -55,13 +61,18 @@ class Page(QWidget):
         self._panel.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Expanding)
         self._panel.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         self._panel.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
-        left, layout = QVBoxLayout(), QHBoxLayout(self)
+        self.header = QVBoxLayout()
+        left = QVBoxLayout()
         left.addWidget(self.notice)
         left.addWidget(self._drawing, 1)
         left.addWidget(self._empty, 1)
+        body = QHBoxLayout()
+        body.addLayout(left, 4)
+        body.addWidget(self._panel, 1)
+        layout = QVBoxLayout(self)
         layout.setContentsMargins(0, 6, 0, 4)
-        layout.addLayout(left, 4)
-        layout.addWidget(self._panel, 1)
+        layout.addLayout(self.header)
+        layout.addLayout(body, 1)
         session.changed.connect(self._refresh_if_seen)
 
     def refresh(self) -> None:

@@ -1,9 +1,9 @@
 """The project as a tree: models and studies under their data, controllers under their model."""
 
 from html import escape
-from typing import Any
+from typing import Any, cast
 
-from PySide6.QtCore import QModelIndex, QPersistentModelIndex, Qt, QTimer
+from PySide6.QtCore import QModelIndex, QPersistentModelIndex, QSize, Qt, QTimer
 from PySide6.QtGui import QIcon, QKeySequence
 from PySide6.QtWidgets import (
     QStyledItemDelegate,
@@ -45,6 +45,17 @@ class _ShortNames(QStyledItemDelegate):
         super().initStyleOption(option, index)
         option.text = index.data(_SHORT_NAME) or option.text
 
+    def sizeHint(
+        self, option: QStyleOptionViewItem, index: QModelIndex | QPersistentModelIndex
+    ) -> QSize:
+        """Tall enough for a name that needs a second line, as a tree does not see to that."""
+        size = super().sizeHint(option, index)
+        tree = cast(QTreeWidget, self.parent())
+        depth = index.parent().isValid() + index.parent().parent().isValid()
+        if size.width() > tree.viewport().width() - depth * tree.indentation():
+            size.setHeight(size.height() + option.fontMetrics.height())
+        return size
+
 
 class ProjectTree(QTreeWidget):
     """The highlight is always on an item that the page in front shows."""
@@ -61,7 +72,9 @@ class ProjectTree(QTreeWidget):
         self.setIndentation(12)
         self.setRootIsDecorated(False)
         self.setItemsExpandable(False)
-        self.setTextElideMode(Qt.TextElideMode.ElideMiddle)
+        self.setWordWrap(True)
+        self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+        self.header().sectionResized.connect(self.scheduleDelayedItemsLayout)
         self.setItemDelegate(_ShortNames(self))
         self.setToolTip("The project. F2 renames an item; Delete removes it; right-click for more.")
         add_action(self, "Rename", self.rename)

@@ -83,7 +83,7 @@ def test_a_score_on_fitted_rows_says_so_and_starting_samples_are_no_estimates(ex
     page = open_page(example, "Validate")
     assert "fitted on these rows" not in page.verdict.text()
     drawn = {name: len(x) for name, x, _ in page.response.grid.plots[0].series.values()}
-    assert (drawn["Measured"], drawn[example.session.model.name]) == (1000, 1000 - memory)
+    assert (drawn["Measured"], drawn["Model"]) == (1000, 1000 - memory)
     choose(page.form.use, "training")
     settle(example)
     assert "fitted on these rows" in page.verdict.text()

@@ -4,14 +4,14 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QListWidget, QListWidgetItem
+from PySide6.QtWidgets import QHeaderView, QListWidget, QListWidgetItem
 
 from engine.analysis.validation.replay import FREE_RUN
 from engine.analysis.validation.scores import horizon_label
 from engine.base.progress import Report
 from gui import theme
 from gui.jobs import Query
-from gui.pages.choices import ItemChoice, RowsChoice, TargetChoice
+from gui.pages.choices import ItemChoice, RowsChoice, TargetChoice, short_name
 from gui.pages.compare.entries import Entry, draw_responses, draw_tests, entry_of
 from gui.pages.compare.frequency import FrequencyComparison
 from gui.pages.grade_notice import GradeNotice
@@ -24,8 +24,10 @@ from gui.widgets.table import TableView
 from projects.document import SavedModel
 from projects.overview import comparison_table
 
-_MOST_OVERLAID, _MOST_TESTED = 8, 3
+_MOST_OVERLAID = 8
+_MOST_TESTED = 3
 _ONLY_IF_THEY_DIFFER = ("Channel", "Data set")
+_ONLY_WHEN_COPIED = ("Method", "Training\ntime [s]")  # with them the table would be too wide
 _MEASURES = ("RMSE", "NMSE", "Fit [%]")
 
 
@@ -37,7 +39,8 @@ class ComparePage(Page):
         self._listed: object = None
         self.entries: list[Entry] = []
         self.table = TableView("Each model's scores on its own data.")
-        self.overlay, self.tests = PlotGrid(time_axis=True), PlotGrid()
+        self.overlay = PlotGrid(time_axis=True)
+        self.tests = PlotGrid()
         self.measure = Choice("The figure in the table", ((name, name) for name in _MEASURES))
         self.model = ItemChoice(session, SavedModel, "The plots use this model's data")
         self.channel = TargetChoice(session)
@@ -45,6 +48,8 @@ class ComparePage(Page):
         self.use = RowsChoice()
         self.horizon = Choice("How far ahead", ((horizon_label(k), k) for k in (FREE_RUN, 1, 10)))
         self.shown = QListWidget()
+        self.shown.setTextElideMode(Qt.TextElideMode.ElideMiddle)
+        self.shown.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         self.shown.setToolTip("Tick the models to draw")
         self.grade = GradeNotice(session.jobs)
         self.frequency = FrequencyComparison(session.jobs, self.notice.complain)
@@ -55,11 +60,10 @@ class ComparePage(Page):
             ("Residual tests", "One row of one-step correlation tests for each model", self.tests),
         )
         self.table.fit_rows(6)
-        self.canvas.addWidget(self.table)
+        self.header.addWidget(self.table)
         self.canvas.addWidget(self.grade)
         self.canvas.addWidget(self.views, 1)
         self._form = Form(
-            ("On the data of", self.model),
             ("Channel", self.channel),
             ("Rows", self.use),
             ("Horizon", self.horizon),
@@ -69,7 +73,8 @@ class ComparePage(Page):
         self.add_settings(
             "Table",
             Form(("Score", self.measure)),
-            "Plots",
+            "Plots, on the data of",
+            self.model,
             self._form,
             self.shown,
             label(limits, "muted"),
@@ -81,20 +86,24 @@ class ComparePage(Page):
         self.input.chosen.connect(self._draw)
 
     def refresh(self) -> None:
-        models, base = self.session.project.models, self.session.model
+        models = self.session.project.models
+        base = self.session.model
+        self.table.setVisible(bool(base))
         if not base:
             self.show_empty(NO_MODEL)
             return
         self.show_content()
         self.model.refresh()
-        self.grade.show_model(base, named=True)
+        self.views.setTabVisible(self.views.indexOf(self.frequency), not base.model.inverse)
+        self.grade.show_model(base, short_name(base.name, self.session.project))
         self.channel.show_model(base.model)
         self._form.show_field(self.channel, self.channel.count() > 1)
         self.input.offer((name, name) for name in input_names(base.channels))
         name = base.channels[base.model.targets[self.channel.value]].name
         self._tabulate(models, name)
         self.use.show_dataset(base, base.dataset)
-        use, horizon = self.use.value, self.horizon.value
+        use = self.use.value
+        horizon = self.horizon.value
         rivals = [
             own for own in models if name in (own.channels[t].name for t in own.model.targets)
         ]
@@ -122,7 +131,9 @@ class ComparePage(Page):
         self.table.show_table(replace(table, rows=tuple(rows)), [colours[str(r[0])] for r in rows])
         for place, heading in enumerate(table.header):
             alike = len({row[place] for row in rows}) == 1
-            self.table.setColumnHidden(place, alike and heading in _ONLY_IF_THEY_DIFFER)
+            needless = alike and heading in _ONLY_IF_THEY_DIFFER
+            self.table.setColumnHidden(place, needless or heading in _ONLY_WHEN_COPIED)
+        self.table.horizontalHeader().setSectionResizeMode(0, QHeaderView.ResizeMode.Stretch)
 
     def _show(self, entries: list[Entry]) -> None:
         self.entries = entries

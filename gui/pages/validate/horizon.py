@@ -15,5 +15,5 @@ def draw_horizon(
     if curve:
         muted = theme.current().muted
         plot.line(curve.horizons, curve.repeating, muted, "Repeat the last value", dashed=True)
-        plot.line(curve.horizons, curve.model, theme.series(saved.colour), saved.name, width=2)
+        plot.line(curve.horizons, curve.model, theme.series(saved.colour), "Model", width=2)
     plot.fit()

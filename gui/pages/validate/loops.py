@@ -58,5 +58,5 @@ class LoopsView(QWidget):
         for plot, (curves, name) in zip(self.grid.arrange(2, 2), shown, strict=True):
             plot.begin(saved.channels[driver].label, name)
             plot.line(loops.inputs, curves[0], theme.current().muted, "Measured", smooth=False)
-            plot.line(loops.inputs, curves[1], theme.series(saved.colour), saved.name, smooth=False)
+            plot.line(loops.inputs, curves[1], theme.series(saved.colour), "Model", smooth=False)
             plot.fit()

@@ -116,7 +116,7 @@ class ResponseView(QWidget):
         if not found.is_baseline:
             main.trace(curves.linear, colours.faded, "Linear")
         main.trace(curves.measured, colours.text, "Measured")
-        main.trace(curves.estimated, colour, saved.name)
+        main.trace(curves.estimated, colour, "Model")
         main.shade(curves.outside, colours.amber, 0.2)
         for plot, (name, envelope, shade) in zip(others, strips, strict=True):
             plot.begin_stacked(name, plot is others[-1], "y" if envelope is curves.region else "")

@@ -72,13 +72,11 @@ class SelectionForm(QWidget):
         self.use = RowsChoice()
         self.horizon = Choice("How far ahead", _HORIZONS)
         self.steps = Count("Steps ahead, k", 2, 1_000_000, 10)
-        self._what = Form(
-            ("Model", self.model), ("Channel", self.channel), ("Data set", self.dataset)
-        )
+        self._what = Form(("Channel", self.channel), ("Data set", self.dataset))
         self._how = Form(("Rows", self.use), ("Horizon", self.horizon), ("Steps", self.steps))
         layout = QVBoxLayout(self)
         layout.setContentsMargins(0, 0, 0, 0)
-        for part in (self._what, self.mapping, self._how):
+        for part in (self.model, self._what, self.mapping, self._how):
             layout.addWidget(part)
         for choice in (self.dataset, self.use, self.horizon):
             choice.chosen.connect(self.changed)
@@ -97,6 +95,7 @@ class SelectionForm(QWidget):
         self.use.show_dataset(saved, dataset)
         self._what.show_field(self.channel, len(saved.model.targets) > 1)
         self._what.show_field(self.dataset, bool(others))
+        self._what.setVisible(len(saved.model.targets) > 1 or bool(others))
         self._how.show_field(self.steps, self.horizon.value < 0)
         horizon = self.steps.value() if self.horizon.value < 0 else self.horizon.value
         sources = tuple(self.mapping.sources.items())

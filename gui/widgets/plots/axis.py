@@ -39,7 +39,7 @@ class Axis(pg.AxisItem):
             for spacing, values in self.tickValues(low, high, max(self.height(), 1))
         ]
         widths = (metrics.horizontalAdvance(text) for level in levels for _, text in level)
-        return math.ceil(max(widths, default=0) + len(self._lines or ()) * metrics.height() + 10)
+        return math.ceil(max(widths, default=0) + len(self._lines or ()) * metrics.height() + 16)
 
     def generateDrawSpecs(self, painter: Any) -> Any:
         specs = super().generateDrawSpecs(painter)  # the line, the ticks and their texts

@@ -9,7 +9,10 @@ from PySide6.QtGui import QColor, QFontMetricsF, QPainter, QTransform
 
 from gui import theme
 
-_SAMPLE, _GAP, _LONGEST = 20, 14, 190  # in pixels
+# In pixels.
+_SAMPLE = 20
+_GAP = 14
+_LONGEST = 300
 
 
 class Legend(pg.GraphicsWidget):
