@@ -4,7 +4,7 @@ import time
 
 from PySide6.QtCore import QPoint, QPointF, Qt
 from PySide6.QtTest import QTest
-from PySide6.QtWidgets import QApplication
+from PySide6.QtWidgets import QApplication, QLabel
 
 LEFT = Qt.MouseButton.LeftButton
 
@@ -109,3 +109,8 @@ def ticks(axis):
     size = axis.width() if axis.orientation == "bottom" else axis.height()
     ((step, places),) = axis.tickValues(*axis.range, size)
     return dict(zip(places, axis.tickStrings(places, 1, step), strict=True))
+
+
+def words(page):
+    """All the text that it shows in labels."""
+    return " ".join(each.text() for each in page.findChildren(QLabel) if each.isVisible())

@@ -19,7 +19,7 @@ from projects.document import Project
 from projects.storage import load_project, save_project
 from tests.engine.analysis.dynamics import models
 from tests.engine.control.loop_logs import saved_loop
-from tests.gui.driving import choose, click, open_page, open_tab, settle, train, type_into
+from tests.gui.driving import choose, click, open_page, open_tab, settle, train, type_into, words
 from tests.gui.known_models import add_model
 from tests.gui.pacing import hold
 
@@ -208,8 +208,7 @@ def test_feed_forward_from_an_inverse_model(window):
     assert "needs an inverse model" in page.problem.text()
     add_model(window, inverse := models.model_of(models.affine(0, {(1, -1): 10.0, (1, 0): -9.0})))
     choose(page.tuning.fields["feed_forward"], "inverse")
-    assert not tune(window, page)
-    assert "forward model" in page.problem.text()
+    assert not page.tune.isEnabled() and "inverse model" in words(page)
     choose(page.models, window.session.project.models[0].name)
     assert page.inverses.isVisible()
     assert tune(window, page)[0].controller.inverse is inverse

@@ -4,7 +4,6 @@ import numpy as np
 import pytest
 from PySide6.QtCore import Qt
 from PySide6.QtTest import QTest
-from PySide6.QtWidgets import QLabel
 
 from engine.analysis.dynamics.curve import LEVELS
 from engine.data.signals import Channel
@@ -19,16 +18,13 @@ from tests.gui.driving import (
     settle,
     train,
     type_into,
+    words,
 )
 from tests.gui.known_models import add_model
 
 
 def curve_of(plot):
     return list(plot.series.values())[-1][1:]
-
-
-def words(page):
-    return " ".join(each.text() for each in page.findChildren(QLabel) if each.isVisible())
 
 
 def test_the_slider_and_a_click_move_the_operating_point(example, answers, tmp_path):

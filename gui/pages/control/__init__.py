@@ -9,25 +9,25 @@ from engine.base.progress import Report
 from engine.control.controller import Controller, Gains
 from engine.control.inverse import inverts
 from engine.control.options import Tuning
-from engine.control.recommendation import recommend
 from engine.control.rules import RULES
-from engine.control.terms import Terms
 from engine.data.signals import actuators
 from gui.pages.choices import ItemChoice
 from gui.pages.control.gains_panel import GainsPanel
 from gui.pages.control.results import Results
 from gui.pages.control.settings_form import SettingsForm
 from gui.pages.control.tabs import ControlTabs
+from gui.pages.control.verdict import verdict
 from gui.pages.grade_notice import GradeNotice
 from gui.pages.page import NO_MODEL, Page
 from gui.pages.pair_form import PairForm
 from gui.session import Session
-from gui.widgets.controls import Choice, Fold, Form, Notice, Tone, button, row
+from gui.widgets.controls import Choice, Fold, Form, Notice, button, column, label, row
 from projects.commissioning import keeping_present, tune_all_loops, tune_controller
 from projects.document import SavedController, SavedModel
 from projects.naming import named_controller
 
 _NO_CONTROLLER = "Choose your PID block, and press Tune."
+_INVERSE = "This is an inverse model. A controller is tuned on a forward one: choose that."
 
 
 class ControlPage(Page):
@@ -36,6 +36,7 @@ class ControlPage(Page):
     def __init__(self, session: Session) -> None:
         super().__init__(session)
         self._channels: object = None
+        self._idle = True
         self.results = Results(session, self)
         self.grade = GradeNotice(session.jobs)
         self.gains = GainsPanel()
@@ -43,6 +44,7 @@ class ControlPage(Page):
         self.views = self.tabs.bar
         self.settings_form = SettingsForm()
         self.tuning = self.settings_form.tuning
+        self.header.addWidget(self.grade)
         self.canvas.addWidget(self.settings_form.shortcuts)
         self.canvas.addWidget(self.gains)
         self.canvas.addWidget(self.tabs, 1)
@@ -84,13 +86,14 @@ class ControlPage(Page):
         self.controllers = ItemChoice(session, SavedController, "The controller that is shown")
         rules = [(title, key) for key, title in RULES.items()]
         self.rule = Choice("The textbook rule to show as a reference", [*rules, ("None", "none")])
-        self._shown_rows = Form(("Controller", self.controllers), ("Reference", self.rule))
+        self._shown_rows = column(
+            label("Shown", "heading"), self.controllers, Form(("Reference", self.rule))
+        )
         self.test = Fold("Test settings", "Change the steps and loads", self.tabs.trial)
         self.add_settings(
             row(self.tune, self.export),
             self.problem,
-            Form(("Model", self.models)),
-            self.grade,
+            self.models,
             self.pair,
             self.tune_all,
             self.settings_form,
@@ -118,7 +121,8 @@ class ControlPage(Page):
             self._offer_rows(saved.controller, bool(another))
         self.results.show(saved, self.gains.rows.value or 0, self.rule.value)
         if not saved:
-            self.show_empty(_NO_CONTROLLER if model else NO_MODEL, keep_settings=bool(model))
+            self.show_empty(_what_to_do(model), keep_settings=bool(model))
+        self._offer_tuning()
         self._draw()
 
     def _show_model(self, saved: SavedModel | None, tuned: SavedController | None) -> None:
@@ -134,6 +138,7 @@ class ControlPage(Page):
         self.tune_all.setVisible(bool(several))
         if not saved:
             self.pair.hide()
+            self.grade.hide()
             return
         if tuned and tuned.model.model is saved.model:
             pair = tuned.controller.pair
@@ -171,24 +176,11 @@ class ControlPage(Page):
         self.show_content()
         controller = results.saved.controller
         self.gains.show_gains(controller, self.gains.rows.value, results.comparison)
+        self.gains.explain_reference(results.comparison, RULES.get(self.rule.value, ""))
         self.gains.allow_proposals(results.design is not None)
         if not results.sketching:  # a notice that changed its height would move the slider
             self.gains.show_speed(controller.tuning.speed, results.speeds is not None)
-            self.notice.say(*self._verdict(controller))
-
-    def _verdict(self, controller: Controller) -> tuple[str, Tone]:
-        results = self.results
-        if results.failure:
-            return results.failure, "error"
-        if not (results.grade and results.comparison):
-            return "Simulating…", "info"
-        level = results.grade.level
-        found = recommend(results.comparison, level)
-        missing = Terms.of(controller).missing
-        causes = "" if level == "good" else results.grade.causes
-        words = [f"The model is {level}.", causes, missing or found.text, *controller.notes]
-        tone: Tone = "warning" if missing or causes or controller.notes else "good"
-        return " ".join(filter(None, words)), "error" if found.advice == "beware" else tone
+            self.notice.say(*verdict(results, controller))
 
     def _sketch(self, speed: float) -> None:
         if self.results.speeds:
@@ -261,8 +253,14 @@ class ControlPage(Page):
         self.session.jobs.start("Tuning", work, finished, ended)
 
     def _set_idle(self, idle: bool) -> None:
-        for control in (self.tune, self.tune_all, self.settings_form.shortcuts):
-            control.setEnabled(idle)
+        self._idle = idle
+        self.settings_form.shortcuts.setEnabled(idle)
+        self._offer_tuning()
+
+    def _offer_tuning(self) -> None:
+        saved = self.session.model
+        for control in (self.tune, self.tune_all):
+            control.setEnabled(self._idle and not (saved and saved.model.inverse))
 
     def _add(self, tuned: SavedController) -> None:
         self.session.add(named_controller(keeping_present(tuned, self.session.project)))
@@ -270,3 +268,9 @@ class ControlPage(Page):
 
     def _export(self) -> None:
         self.session.export_wanted.emit(self.results.saved)
+
+
+def _what_to_do(saved: SavedModel | None) -> str:
+    if not saved:
+        return NO_MODEL
+    return _INVERSE if saved.model.inverse else _NO_CONTROLLER

@@ -1,6 +1,7 @@
 """Present against proposed in time and over frequency. Both views can follow the slider."""
 
 import math
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -159,6 +160,8 @@ class LoopFrequencyView(QWidget):
     def _list(self, comparison: Comparison | None, colour: int) -> None:
         names = [each.name for each in comparison.candidates] if comparison else []
         table = margin_table(comparison) if comparison else None
+        if table:  # or its peak would seem to contradict the worst case above
+            table = replace(table, header=("On the model", *table.header[1:]))
         self.margins.show_table(table, [colour_of(name, colour) for name in names])
 
 

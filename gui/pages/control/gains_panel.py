@@ -30,6 +30,7 @@ _FIGURE_TIPS = (
     "The standard deviation by which the log's sensor noise shakes the actuator.",
     "All of the actuator's moves in the simulation, up and down, added together.",
 )
+_NO_REFERENCE = "does not apply: here the plant is unlike one or two stable lags and a dead time."
 _RIGHT = Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter
 
 
@@ -48,6 +49,8 @@ class GainsPanel(QWidget):
         self.names = {name: caption(name) for name in _TIPS}
         self.fields = {name: [self._field(name) for _ in self.headings] for name in _TIPS}
         self.figures = {name: [_figure() for _ in FIGURES] for name in _TIPS}
+        self.no_reference = caption(_NO_REFERENCE, "muted")
+        self.no_reference.hide()
         self.notes = label(role="muted")
         self.notes.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
         self.problem = Notice()
@@ -80,6 +83,13 @@ class GainsPanel(QWidget):
             for cell, text in zip(cells, texts, strict=True):
                 cell.setText(text)
         self.notes.setText(" ".join(block_notes(controller, proposed.gains)))
+
+    def explain_reference(self, comparison: Comparison | None, rule: str) -> None:
+        """Say so in its line, if the `rule` of this title gave no gains."""
+        failed = bool(rule and comparison and not comparison.reference)
+        self.no_reference.setVisible(failed)
+        if failed:
+            self.names[REFERENCE].setText(rule)
 
     def show_speed(self, speed: float, ready: bool) -> None:
         """Leaves the slider alone while the user holds it."""
@@ -183,6 +193,7 @@ class GainsPanel(QWidget):
                 grid.addWidget(cell, line, place)
             for field, term in zip(self.fields[name], ("P", "I", "D", "b"), strict=True):
                 field.setAccessibleName(f"{name} {term}")
+        grid.addWidget(self.no_reference, len(_TIPS), 1, 1, -1)
         self.fields[PRESENT][0].setPlaceholderText("type in")
         return grid
 

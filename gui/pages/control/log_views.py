@@ -74,10 +74,10 @@ class TogetherView(_PlotsAndTable):
             return
         for at, (plot, loop) in enumerate(zip(outputs, loops, strict=True)):
             pen = theme.series(colour if loop is controller else colour + 1 + at)
-            plot.begin_stacked(loop.output.label, False)
+            plot.begin_stacked(loop.output.unit, False)  # too low for the name
             setpoints = Envelope(together.time, together.setpoints[:, at])
             plot.trace(setpoints, theme.current().text, dashed=True)
-            plot.trace(Envelope(together.time, together.outputs[:, at]), pen)
+            plot.trace(Envelope(together.time, together.outputs[:, at]), pen, loop.output.name)
             actuators.trace(
                 Envelope(together.time, together.actuators[:, at]), pen, loop.input.label
             )

@@ -9,9 +9,11 @@ from PySide6.QtWidgets import QVBoxLayout, QWidget
 
 from engine.base.arrays import Array, thinned
 from engine.base.envelope import Envelope, intervals
+from engine.base.tables import Table
 from engine.control.closed_loop import SETTLED, LoopTest
-from engine.control.controller import Controller
+from engine.control.controller import Controller, Schedule
 from engine.control.tables import gain_table, score_table, tuned_name
+from engine.control.terms import Terms
 from engine.data.signals import Channel
 from gui import theme
 from gui.widgets.controls import Choice, caption, label, row
@@ -19,7 +21,7 @@ from gui.widgets.plots.grid import PlotGrid
 from gui.widgets.plots.time_axis import TIME
 from gui.widgets.table import TableView
 
-_KEY = "Shading: a load is added to the input. Dashed: as far as the actuator is let go."
+_KEY = "Shading: a load is added to the input."
 
 
 @dataclass(frozen=True, eq=False)
@@ -122,6 +124,18 @@ class StepsView(PlotGrid):
                 plot.box.setYRange(min(map(min, spans)), max(map(max, spans)))
 
 
+def _in_block_terms(controller: Controller, schedule: Schedule | None) -> Table:
+    """The gain table, with the four gains as they are typed into the user's block."""
+    terms = Terms.of(controller)
+    table = gain_table(controller, schedule)
+    points = (schedule or controller.schedule).points
+    rows = tuple(
+        (*cells[:2], *terms.numbers(point.gains), *cells[6:])
+        for cells, point in zip(table.rows, points, strict=True)
+    )
+    return Table(table.title, (*table.header[:2], *terms.headings, *table.header[6:]), rows)
+
+
 class GainsView(QWidget):
     def __init__(self) -> None:
         super().__init__()
@@ -149,25 +163,26 @@ class GainsView(QWidget):
         )
         self.which.offer((name, name) for name in schedules)
         self._list()
-        header = gain_table(controller).header
-        table = controller.schedule.table
-        columns = [c for c in (2, 3, 4) if table[:, c].any() and np.isfinite(table[:, c]).all()]
-        plots = self.grid.arrange(len(columns), len(columns))
+        tables = {name: _in_block_terms(controller, own) for name, own in schedules.items()}
+        header = next(iter(tables.values())).header
+        # The operating point, then P, I and D.
+        values = {name: np.array([own[:5] for own in tables[name].rows], float) for name in tables}
+        tuned = next(iter(values.values()))
+        columns = [c for c in (2, 3, 4) if tuned[:, c].any() and np.isfinite(tuned[:, c]).all()]
+        plots = self.grid.arrange(len(columns), max(len(columns), 1))
         for plot, column in zip(plots, columns, strict=True):
             plot.begin(header[0], header[column])
-            for name, schedule in schedules.items():
-                rows = schedule.table
-                dashed = schedule is not controller.schedule
-                plot.line(rows[:, 0], rows[:, column], colours[name], name, dashed)
-            plot.points(table[:, 0], table[:, column], theme.series(colour))
-            plot.box.setLimits(minYRange=0.5 * abs(table[:, column]).max())
+            for name, rows in values.items():
+                plot.line(rows[:, 0], rows[:, column], colours[name], name, rows is not tuned)
+            plot.points(tuned[:, 0], tuned[:, column], theme.series(colour))
+            plot.box.setLimits(minYRange=0.5 * abs(tuned[:, column]).max())
             plot.fit()
 
     def _list(self) -> None:
         controller = self._controller
         if controller:
             fixed = controller.fixed if self.which.value == "Best fixed" else None
-            table = gain_table(controller, fixed)
+            table = _in_block_terms(controller, fixed)
             folded = tuple(re.sub(r" (?=margin|\[)", "\n", text, count=1) for text in table.header)
             self.table.show_table(replace(table, header=folded))
             worst = (fixed or controller.schedule).worst_peak
