@@ -55,6 +55,8 @@ class BodeView(QWidget):
 
     def _draw(self, refit: bool) -> None:
         measured = self._measured
+        if measured and np.isnan(measured_bode(measured, None).magnitude).all():
+            measured = None
         plots = self.grid.arrange(3 if measured else 2, heights=(5, 4, 2))
         for plot, name in zip(plots, ("Gain [dB]", "Phase [°]", "Coherence"), strict=False):
             lowest = plot is plots[-1]
@@ -85,10 +87,9 @@ class BodeView(QWidget):
         coherence.line(x, measured.coherence, grey, width=1)
         coherence.box.setYRange(0, 1)
         known = np.isfinite(shown.magnitude)
-        if known.any():
-            fill_band(gain, x, shown.magnitude_band, grey, fitted=False)
-            gain.points(x[known], shown.magnitude[known], grey, "Measured", 4)
-            known &= abs(shown.phase - shown.phase[known][0]) < _MOST_TURN
-            fill_band(phase, x, np.where(known, shown.phase_band, np.nan), grey, fitted=False)
-            phase.points(x[known], shown.phase[known], grey, size=4)
-            self.note.setText(f"{_LEGEND} {measured.note}".strip())
+        fill_band(gain, x, shown.magnitude_band, grey, fitted=False)
+        gain.points(x[known], shown.magnitude[known], grey, "Measured", 4)
+        known &= abs(shown.phase - shown.phase[known][0]) < _MOST_TURN
+        fill_band(phase, x, np.where(known, shown.phase_band, np.nan), grey, fitted=False)
+        phase.points(x[known], shown.phase[known], grey, size=4)
+        self.note.setText(f"{_LEGEND} {measured.note}".strip())

@@ -22,7 +22,7 @@ from gui.pages.grade_notice import GradeNotice
 from gui.pages.page import NO_MODEL, Page, tabs
 from gui.pages.pair_form import PairForm
 from gui.session import Session
-from gui.widgets.controls import Form, Notice, button, caption, row
+from gui.widgets.controls import Notice, button, caption, row
 from projects.document import SavedModel
 from projects.exporters.linearization import described_files
 from projects.viewing import describer_of
@@ -84,7 +84,7 @@ class DynamicsPage(Page):
         self.canvas.addWidget(self.grade)
         self.canvas.addWidget(self.views, 1)
         self.canvas.addWidget(self._sliding)
-        self.add_settings(Form(("Model", self.models)), self.pair, self.figures, self.point_notice)
+        self.add_settings(self.models, self.pair, self.figures, self.point_notice)
         self.settings.addWidget(self.export)
         self.settings.addWidget(self.tune)
         self.pair.changed.connect(self.refresh)
@@ -187,6 +187,7 @@ class DynamicsPage(Page):
             self.overview.draw_point(index, self.described, shown, colour)
         elif view is self.frequency:
             self.frequency.draw(shown, self.portrait.measured, colour)
+            self.frequency.bode.note.setHidden(self._saved.model.inverse)
         self.level.setText(level_text(self._saved.model, swept, index))
         self.figures.show_point(self.described, self.portrait.zones)
         verdicts = "\n".join(filter(None, (swept.point_verdicts[index], swept.verdict)))

@@ -10,7 +10,7 @@ from engine.analysis.description.low_order import EXACT
 from engine.analysis.description.pairs import Description
 from engine.analysis.description.portrait import Portrait, Responses
 from engine.analysis.description.words import gain_label, ratio_label, speed_label
-from engine.base.arrays import Array
+from engine.base.arrays import Array, Mask
 from engine.base.envelope import intervals
 from engine.models.model import Model
 from gui import theme
@@ -64,8 +64,11 @@ class Overview(QWidget):
         self.lag.begin(along, "Lag [s]")
         for plot, figures in ((self.gain, portrait.gains), (self.lag, portrait.lags)):
             plot.setHidden(swept.linear)
-            plot.box.setLimits(minYRange=0.1 * np.nanmax(abs(figures[0]), initial=0) or None)
-            self._draw_curve(plot, portrait, figures, colour)
+            # A point that is unstable and has no data is an artefact, whose gain may be huge.
+            settling = np.where(swept.unstable & ~swept.supported, np.nan, figures)
+            plot.box.setLimits(minYRange=0.1 * np.nanmax(abs(settling[0]), initial=0) or None)
+            self._draw_curve(plot, portrait, settling, colour)
+            _fit_to_supported(plot, settling[0], swept.supported)
         self._layout.setRowStretch(0, 3)
         self._layout.setRowStretch(1, 0 if swept.linear else 2)
         self.step.fit()
@@ -102,6 +105,14 @@ class Overview(QWidget):
         self._markers.append((rule, dot, figures[0]))
         plot.fit()
         plot.box.setXRange(x[0], x[-1])
+
+
+def _fit_to_supported(plot: Plot, values: Array, supported: Mask) -> None:
+    """What the model makes up beyond its data must not flatten the rest."""
+    known = np.isfinite(values)
+    backed = values[known & supported]
+    if len(backed) and np.ptp(values[known]) > 3 * max(np.ptp(backed), 0.1 * abs(backed).max()):
+        plot.box.setYRange(backed.min(), backed.max(), padding=0.3)
 
 
 def _is_narrow(figures: Array) -> bool:
