@@ -40,7 +40,8 @@ class RecipeForm(QWidget):
         self.dead_time = line_edit("In samples: one for all inputs, or one for each", "auto")
         self.scheduling = line_edit("What the gate sees, such as flow(t-1), level(t-1)", "auto")
         self.seed = Count("The same seed gives the same model", 0, 2**31 - 1)
-        self._summary, self.spelled = label(role="muted"), label(role="muted")
+        self._summary = label(role="muted")
+        self.spelled = label(role="muted")
         self._query = Query(jobs, self.spelled.setText, self.spelled.clear)
         self._extras = Form(("Gate sees", self.scheduling), ("Seed", self.seed))
         self._options = QVBoxLayout()
@@ -49,15 +50,14 @@ class RecipeForm(QWidget):
         layout.addWidget(Form(("Method", self.method)))
         layout.addWidget(self._summary)
         layout.addLayout(self._options)
-        self._regressors = column(
-            label("Regressors", "heading"),
-            Form(
-                ("Direction", self.direction),
-                ("Past inputs", self.input_lags),
-                ("Past outputs", self.output_lags),
-                ("Dead time", self.dead_time),
-            ),
-            self.spelled,
+        lags = Form(
+            ("Direction", self.direction),
+            ("Past inputs", self.input_lags),
+            ("Past outputs", self.output_lags),
+            ("Dead time", self.dead_time),
+        )
+        self._regressors = Fold(
+            "Regressors", "The past values that a model sees", column(lags, self.spelled)
         )
         layout.addWidget(self._regressors)
         layout.addWidget(Fold("Gate and seed", "Scheduling variables, and the seed", self._extras))
@@ -129,11 +129,16 @@ class RecipeForm(QWidget):
         return METHODS[self.method.value].scheduled
 
     def _show_method(self) -> None:
-        key, shown = self.method.value, self.options
+        key = self.method.value
+        shown = self.options
         for form in self._forms.values():
             form.setVisible(form is shown)
         self._summary.setText(METHODS[key].summary)
         self._regressors.setVisible(METHODS[key].takes_lags)
+        # A search needs none of them, but nothing that counts may be out of sight.
+        fields = (self.input_lags, self.output_lags, self.dead_time)
+        given = self.direction.value or any(field.text() for field in fields)
+        self._regressors.toggle.setChecked(given or not METHODS[key].searches)
         self._extras.show_field(self.scheduling, self._scheduled)
         self._spell()
         self.method_changed.emit()

@@ -53,12 +53,12 @@ def test_validate_hides_the_last_models_scores_while_it_works(example, monkeypat
 def test_a_training_starts_without_the_last_models_plots(example, monkeypatch):
     train(example, "d-mksom")
     page, go = example.page("Train"), hold(monkeypatch, train_page, "train_model")
-    page.plots.residuals.box.setYRange(50, 60)
+    page.plots.convergence.box.setYRange(50, 60)
     click(page.train)
-    assert not page.plots.map.isVisible() and not page.plots.residuals.isVisible()
+    assert not page.plots.map.isVisible() and not page.plots.convergence.isVisible()
     go.set()
     settle(example)
-    assert page.plots.map.isVisible() and page.plots.residuals.box.viewRange()[1][0] < 0
+    assert page.plots.map.isVisible() and page.plots.convergence.box.viewRange()[1][1] < 50
 
 
 def test_identify_on_the_data_page_uses_nothing_that_it_hides(example):

@@ -122,8 +122,8 @@ def test_the_response_the_grade_and_the_map_are_all_in_view(example):
     train(example, "d-mksom")
     result = example.page("Train").result
     assert result.grade.isVisible() and not result.editor.isVisible()
-    assert result.record.grid.height() >= 130 and result.plots.map.plot.height() >= 160
-    assert result.plots.residuals.isVisible() and example.height() == 768
+    assert result.record.grid.height() >= 130 and result.plots.map.plot.height() >= 300
+    assert example.height() == 768
     before = result.plots.height()
     click(result.record.fold)
     settle(example)

@@ -97,7 +97,7 @@ class SignalsView(QWidget):
             plot.begin_stacked(view.dataset.channels[column].label, plot is plots[-1])
             draw_channel(plot, view, column)
             self._sweeps.append(plot.shade([], theme.current().accent, 0.3))
-            self._offers.append(plot.shade([], theme.current().good, 0.3))
+            self._offers.append(plot.shade([], theme.current().accent, 0.25))
             handles = self._add_handles(plot, view.run)
             self.handles = self.handles or handles
         for plot, (name, bands) in zip(

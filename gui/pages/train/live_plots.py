@@ -93,12 +93,12 @@ class LivePlots(QWidget):
         shown: dict[QWidget, bool] = {
             self._waiting: False,
             self.response: not finished,
-            self.residuals: True,
+            self.residuals: not (finished and view.codebook),  # the map needs the room
             self.map: bool(view.codebook),
             self.shares: view.shares is not None and not view.codebook,
             self.candidates: searching,
             self.singular_values: has_order,
-            self.convergence: bool(errors),
+            self.convergence: bool(errors) and not (finished and searching),
             self.schedule: bool(others),
             self._units_box: bool(view.codebook) and not searching and not has_order,
         }

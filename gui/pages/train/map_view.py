@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pyqtgraph as pg
 from PySide6.QtCore import Qt, QTimer
-from PySide6.QtWidgets import QSlider, QVBoxLayout, QWidget
+from PySide6.QtWidgets import QHBoxLayout, QSlider, QVBoxLayout, QWidget
 
 from engine.analysis.description.figures import number
 from engine.analysis.description.regions import Region
@@ -53,7 +53,10 @@ class MapView(QWidget):
         layout.addWidget(self.plot, 1)
         layout.addWidget(row(caption("Across"), self.across, caption("Up"), self.up, None))
         self._playback = row(self.replay, self.frame, self.stage)
-        layout.addWidget(row(self._playback, self._colouring))
+        controls = QHBoxLayout()
+        controls.addWidget(self._playback, 1)
+        controls.addWidget(self._colouring, 0, Qt.AlignmentFlag.AlignLeft)
+        layout.addLayout(controls)
         self.colouring.chosen.connect(self._draw)
         self.across.chosen.connect(self._draw)
         self.up.chosen.connect(self._draw)

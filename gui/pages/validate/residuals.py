@@ -7,15 +7,20 @@ from engine.analysis.validation.assessment import Assessment
 from engine.analysis.validation.scores import horizon_label
 from engine.data.signals import Channel
 from gui import theme
-from gui.widgets.controls import Choice, Notice, caption, row
+from gui.widgets.controls import Choice, Notice, caption, label, row
 from gui.widgets.plots.correlation import draw_test, tests_for
 from gui.widgets.plots.grid import PlotGrid
+
+_UNTESTED = "Not tested against {}: it does not move in these rows, or they are too few."
 
 
 class ResidualsView(QWidget):
     def __init__(self) -> None:
         super().__init__()
-        self.verdict, self.shape, self.tests = Notice(), PlotGrid(), PlotGrid()
+        self.verdict = Notice()
+        self.shape = PlotGrid()
+        self.tests = PlotGrid()
+        self.untested = label(role="muted")
         self.input = Choice("The input that the residuals are tested against")
         self._picker = row(None, caption("Test against"), self.input)
         self.input.fit_to_items()
@@ -24,6 +29,7 @@ class ResidualsView(QWidget):
             (self.verdict, 0),
             (self.shape, 1),
             (self.tests, 2),
+            (self.untested, 0),
             (self._picker, 0),
         ):
             layout.addWidget(widget, share)
@@ -32,13 +38,15 @@ class ResidualsView(QWidget):
     def clear(self) -> None:
         self.verdict.say("")
         self._picker.hide()
+        self.untested.hide()
         self.shape.arrange(0)
         self.tests.arrange(0)
 
     def show_assessment(
         self, found: Assessment, channel: Channel, inputs: list[str], colour: str
     ) -> None:
-        self._report, self._colour = found.tests, colour
+        self._report = found.tests
+        self._colour = colour
         self.verdict.say(
             f"One step ahead: {found.tests.verdict}", "good" if found.tests.passed else "warning"
         )
@@ -64,6 +72,9 @@ class ResidualsView(QWidget):
         quantiles.fit()
 
     def _draw_tests(self) -> None:
-        tests = tests_for(self._report, self.input.value)[1:]
+        tests = [test for test in tests_for(self._report, self.input.value)[1:] if test.applies]
+        self.tests.setVisible(bool(tests))
+        self.untested.setText(_UNTESTED.format(self.input.currentText()))
+        self.untested.setHidden(bool(tests))
         for plot, test in zip(self.tests.arrange(len(tests), 2), tests, strict=True):
             draw_test(plot, test, self._colour)

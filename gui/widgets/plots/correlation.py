@@ -17,7 +17,7 @@ _NOT_TESTED = "These rows are too few, or the signal does not vary in them."
 
 def draw_test(plot: Plot, test: CorrelationTest, colour: str, row_name: str | None = None) -> None:
     """Lags that are not judged are grey. A `row_name` makes it one of a terse row."""
-    outcome = "– not tested" if not test.applies else "✓" if test.passed else "✗ fails"
+    outcome = "untested" if not test.applies else "✓" if test.passed else "✗ fails"
     if row_name is None:
         plot.begin("Lag", test.symbol, f"{test.title}  {outcome}", counts="x")
     else:
