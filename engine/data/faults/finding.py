@@ -7,7 +7,7 @@ from typing import Literal
 import numpy as np
 
 from engine.base.arrays import Array, Indices, Mask, runs_of, thinned
-from engine.data.faults.frozen import frozen_values
+from engine.data.faults.frozen import frozen_values, unresponsive
 from engine.data.faults.outliers import (
     cut_short,
     dropouts,
@@ -76,6 +76,9 @@ def find_faults(values: Array, roles: Sequence[Role]) -> list[Fault]:
         trace.take_out(_glitches(trace, outputs, len(values)), "spikes")
     for trace in (*outputs, *inputs):
         trace.take_out(frozen_values(trace.values, trace.role), "frozen")
+    for trace in outputs:
+        causes = [np.interp(trace.rows, own.rows, own.values) for own in inputs]
+        trace.take_out(unresponsive(trace.values, causes), "frozen")
     faults = (fault for trace in traces for fault in trace.faults)
     return sorted(faults, key=lambda fault: (fault.start, fault.column))
 
@@ -87,13 +90,19 @@ def _unexplained(output: _Trace, suspect: Mask, inputs: Sequence[_Trace]) -> Mas
     unexplained = suspect.copy()
     groups = runs_of(suspect)
     jumps = np.abs(np.diff(output.values, prepend=output.values[1]))
+    gradual = _is_gradual(output.values[~suspect])
     for trace in inputs:
-        for start, stop in groups[_may_answer(output.rows, jumps, groups, trace)]:
+        for start, stop in groups[_may_answer(output.rows, jumps, groups, trace, gradual)]:
             unexplained[start:stop] = False
     return unexplained
 
 
-def _may_answer(rows: Indices, jumps: Array, groups: Indices, cause: _Trace) -> Mask:
+def _is_gradual(values: Array) -> bool:
+    """Whether a channel takes several samples to cross its range."""
+    return len(values) > 1 and bool(np.ptp(values) > 3 * np.abs(np.diff(values)).max())
+
+
+def _may_answer(rows: Indices, jumps: Array, groups: Indices, cause: _Trace, gradual: bool) -> Mask:
     """For each group of an output's samples, whether it jumps as it does after edges of `cause`."""
     steps = np.abs(np.diff(cause.values, prepend=cause.values[0]))
     sudden = (steps > 5 * np.median(steps)) & (steps > 0.1 * steps.max())
@@ -110,6 +119,8 @@ def _may_answer(rows: Indices, jumps: Array, groups: Indices, cause: _Trace) -> 
     entries = np.where(leading, groups[:, 1].clip(max=len(jumps) - 1), groups[:, 0])
     follows = np.searchsorted(edges, entries, "right") > np.searchsorted(edges, entries - reach)
     comparable = jumps[entries] <= 1.5 * largest
+    if gradual and len(edges) <= 2:  # the answer to the only step or pulse is that slow move
+        comparable[:] = False
     answers_edge = follows & (comparable | _mirrors_edges(groups, edges, len(jumps)))
     return np.asarray(np.where(leading, entries >= edges[0], answers_edge))
 

@@ -1,5 +1,7 @@
 """Stretches in which a sensor or a logger repeated its last value."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from engine.base.arrays import Array, Indices, Mask
@@ -8,21 +10,25 @@ from engine.data.signals import Role
 SHORTEST_FREEZE = 20
 _FLANK = 12  # steps beside a hold that show how the channel normally moves
 _MANY_CHANGES = 30  # more than the levels of a plant without lag and noise
+_LARGE_MOVE = 0.4  # of an input's range
+_SMALL_MOVE = 0.05
 
 
 def frozen_values(values: Array, role: Role) -> Mask:
     """The repeats in each long hold that no settling, sticking, end stop or operator explains."""
     frozen = np.zeros(len(values), bool)
     starts, lengths = holds(values)
-    long = lengths >= max(SHORTEST_FREEZE, 10 * np.quantile(lengths, 0.9, method="lower"))
+    usual = np.quantile(lengths, 0.9, method="lower")
     low = values.min()
     high = values.max()
+    long = lengths >= max(SHORTEST_FREEZE, 3 * usual)
     long &= (starts > _FLANK) & (low < values[starts]) & (values[starts] < high)
     if role == "output" and len(starts) > _MANY_CHANGES:
         hold = _before_lone_jump(values, starts)
         if hold is not None and long[hold]:
             frozen[starts[hold] + 1 : starts[hold + 1]] = True
     # Only a channel that was changing in most rows can be seen to stop.
+    long &= lengths >= 10 * usual
     long &= (starts - np.roll(starts, 4) <= 8) & (np.arange(len(starts)) >= 4)
     if not long.any():
         return frozen
@@ -40,13 +46,45 @@ def frozen_values(values: Array, role: Role) -> Mask:
         noisy = noisy_before and (noisy_after or len(after) < _FLANK)
         if role == "output":
             moving = np.abs(before[-3:]).min() > max(1e-4 * (high - low), 1.5 * resolution)
-            frozen[start + 1 : stop] = noisy or (
+            frozen[start + 1 : stop] |= noisy or (
                 catches_up and (moving or noisy_before or noisy_after)
             )
         elif entry < 5 * typical:
             # A controller in manual holds its output too, but it starts again without a bump.
             frozen[start + 1 : stop] = noisy and (catches_up or role == "disturbance")
     return frozen
+
+
+def unresponsive(values: Array, inputs: Sequence[Array]) -> Mask:
+    """The repeats in the one hold of an output that outlasts large moves of all its inputs.
+
+    A dead time, a dead band or a coarse sensor would keep other moves waiting about as long.
+    """
+    frozen = np.zeros(len(values), bool)
+    starts, lengths = holds(values)
+    moving = [own for own in inputs if np.ptp(own)]
+    if not moving or len(starts) <= _MANY_CHANGES or lengths[1:].max() < SHORTEST_FREEZE:
+        return frozen
+    levels = values[starts]
+    # At an end stop or a standstill, a plant may ignore any move.
+    free = (values.min() < levels) & (levels < values.max()) & (levels != 0)
+    waits = np.min([_waits(own, starts, lengths, _LARGE_MOVE) for own in moving], axis=0) * free
+    hold = int(waits[1:].argmax()) + 1
+    others = np.max([_waits(own, starts, lengths, _SMALL_MOVE) for own in moving], axis=0)
+    others[1:] *= free[1:]
+    others[hold] = 0
+    steps = np.abs(np.diff(levels))
+    fades = steps[hold - 1 : hold + 1].max() < 1.5 * steps.min()  # below the sensor's resolution
+    if waits[hold] >= max(SHORTEST_FREEZE, 3 * others.max()) and not fades:
+        frozen[starts[hold] + 1 : starts[hold] + lengths[hold]] = True
+    return frozen
+
+
+def _waits(cause: Array, starts: Indices, lengths: Indices, share: float) -> Indices:
+    """How many rows each hold goes on after an input has moved by a share of its range."""
+    moved = np.abs(cause - np.repeat(cause[starts], lengths)) > share * np.ptp(cause)
+    rows_left = np.repeat(starts + lengths, lengths) - np.arange(len(cause))
+    return np.asarray(np.maximum.reduceat(rows_left * moved, starts))
 
 
 def holds(values: Array) -> tuple[Indices, Indices]:

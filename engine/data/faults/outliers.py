@@ -5,6 +5,7 @@ import numpy as np
 from engine.base.arrays import Array, Indices, Mask, runs_of, thinned
 
 LONGEST_SPIKE = 3
+_FEW_SPIKES = 5
 _FLANK = 4  # steps on each side of a spike that show how the channel moves there
 _ERROR_CODES = (-999, -999.25, -999.9, -999.99, -9999, -9999.9, -9999.99, -99999, -999999)
 # These can also be what an actuator is really given.
@@ -71,7 +72,7 @@ def wild_values(values: Array) -> Mask:
 def spikes(values: Array) -> Mask:
     """Up to a few samples that jump away from a calm neighbourhood, and back into it."""
     found = np.zeros(len(values), bool)
-    if len(values) < 30:
+    if len(values) < 16:
         return found
     least = 5 * step_size(values)
     margin = LONGEST_SPIKE + _FLANK + 1
@@ -79,9 +80,15 @@ def spikes(values: Array) -> Mask:
     padded = np.pad(values, margin, "reflect")
     steps = np.abs(np.diff(padded))
     jumps = np.flatnonzero(steps[margin - 1 : -margin] > least) + margin
+    # A lone sample that jumps out and back must not hide another spike near it.
+    beside = np.maximum(steps[jumps - 2], steps[jumps + 1])
+    across = np.abs(padded[jumps + 1] - padded[jumps - 1])
+    lone = jumps[steps[jumps - 1] > 8 * np.maximum(beside, across)]
+    calm = steps.copy()
+    calm[lone - 1] = calm[lone] = 0
     for width in range(1, LONGEST_SPIKE + 1):
         starts = jumps[(steps[jumps + width - 1] > least) & (jumps + width <= len(values) + margin)]
-        for start in _isolated(padded, steps, starts, width) - margin:
+        for start in _isolated(padded, calm, starts, width) - margin:
             found[start : start + width] = True
     return found
 
@@ -104,7 +111,9 @@ def cut_short(values: Array) -> bool:
 def step_size(values: Array) -> float:
     """A generous step from one sample to the next, and at least the channel's resolution."""
     steps = np.abs(np.diff(values))
-    usual = np.quantile(steps[thinned(len(steps), 100_000)], 0.9)
+    # In a short log, the ways into and out of a few spikes are more than a tenth of the steps.
+    share = np.clip(1 - 2 * _FEW_SPIKES / len(values), 0.6, 0.9)
+    usual = np.quantile(steps[thinned(len(steps), 100_000)], share)
     return float(max(usual, steps.min(where=steps > 0, initial=np.inf)))
 
 

@@ -85,6 +85,25 @@ def test_a_frozen_sensor_without_noise_shows_by_its_jump():
     assert faults(STEPS, with_values(y, slice(290, 350), y[290])) == [Fault(1, 291, 350, "frozen")]
 
 
+def test_a_frozen_ramp_shows_by_its_jump():
+    u = 1.0 * (ROWS > 50)
+    y = np.cumsum(u)
+    assert faults(u, with_values(y, slice(290, 350), y[290])) == [Fault(1, 291, 350, "frozen")]
+
+
+def test_a_frozen_sensor_without_noise_or_a_jump_shows_by_the_moves_that_it_ignores():
+    u = np.sin(ROWS * np.pi / 25)
+    y = lag(u, 0.8)
+    assert faults(u, with_values(y, slice(300, 399), y[300])) == [Fault(1, 301, 399, "frozen")]
+
+
+@pytest.mark.parametrize(("count", "rows"), [(24, [15, 20]), (50, [33, 39, 44]), (200, [7])])
+def test_spikes_are_found_in_a_short_log_and_just_after_the_only_step(count, rows):
+    u = 10.0 * (ROWS > 3)
+    y = with_values(lag(u, 0.8) + noise(), rows, 830)
+    assert faults(u[:count], y[:count]) == [Fault(1, row, row + 1, "spikes") for row in rows]
+
+
 def test_no_benchmark_record_loses_a_value(shared):
     for path in sorted((shared / "benchmarks").glob("*/case.json")):
         case = json.loads(path.read_text())
@@ -112,6 +131,9 @@ def test_a_frozen_disturbance_is_found():
         pytest.param(STEPS, Y + lfilter([1], [1, -0.5], 90.0 * (ROWS == 450)), id="impact"),
         pytest.param(STEPS, np.round(Y * 2) / 2, id="quantized"),
         pytest.param(STEPS, np.round(lag(STEPS, 0.8), 3), id="noise-free"),
+        pytest.param(STEPS, np.round(lag(STEPS, 0.7, 60), 3), id="noise-free, with a dead time"),
+        pytest.param(FLOW, lag(np.maximum(abs(FLOW - 50), 1.5), 0) - 800, id="dead zone"),
+        pytest.param(1.0 * (ROWS > 99), 5.0 * (ROWS == 102) + noise(), id="spike at the only step"),
         pytest.param(STEPS, np.clip(Y, 794, 807), id="end stops"),
         pytest.param(30.0 * (ROWS > 0) + noise(seed=1), lag(30.0 * (ROWS > 0), 0.995), id="early"),
         pytest.param(30.0 * (ROWS > 0), lag(30.0 * (ROWS > 0), 0) + noise(), id="early and fast"),
