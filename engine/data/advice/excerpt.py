@@ -26,7 +26,14 @@ def excerpt(signals: Signals) -> Signals:
     spread = np.where(varies(values), values.std(axis=0), np.inf)
 
     def standardised(records: Sequence[Record]) -> tuple[Record, ...]:
-        return tuple(Record((r.values - centre) / spread, r.measured) for r in records)
+        return tuple(
+            Record((r.values - centre) / spread, r.measured, like_outputs(r.setpoints))
+            for r in records
+        )
+
+    def like_outputs(setpoints: Array | None) -> Array | None:
+        outputs = list(signals.outputs)
+        return None if setpoints is None else (setpoints - centre[outputs]) / spread[outputs]
 
     validation = _liveliest(signals.validation, signals.inputs)
     return replace(signals, training=standardised(training), validation=standardised(validation))
@@ -36,9 +43,9 @@ def _liveliest(records: Sequence[Record], inputs: Sequence[int]) -> list[Record]
     if sum(len(record.values) for record in records) <= MOST_SAMPLES:
         return [record for record in records if len(record.values)]
     stretches = [
-        Record(record.values[some], record.measured[some])
-        for record in records
-        for some in chunks(len(record.values), STRETCH)
+        Record(r.values[some], r.measured[some], None if r.setpoints is None else r.setpoints[some])
+        for r in records
+        for some in chunks(len(r.values), STRETCH)
     ]
     motion = np.array([[s.values[:, c].var() * len(s.values) for c in inputs] for s in stretches])
     # Every input gets its best stretch before any gets its second best.

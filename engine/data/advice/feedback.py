@@ -3,6 +3,7 @@
 import numpy as np
 
 from engine.base.arrays import Array
+from engine.data.advice.busy_loops import follows_setpoint, opposes_outputs
 from engine.data.advice.excerpt import centred_sums, lag_table, rows_left, unexplained
 from engine.data.signals import Signals
 from engine.data.structure import Term
@@ -26,7 +27,22 @@ def reacts_to_outputs(part: Signals, column: int) -> bool:
     table = lag_table(part.training, [*past_inputs, *outputs, (column, 0)])
     table[:, inputs:-1] = _differences(table[:, inputs:-1], len(part.outputs))
     sums = centred_sums(table)
-    return _outputs_help(sums, len(table), inputs) or _outputs_help_when_calm(table, sums, inputs)
+    if _outputs_help(sums, len(table), inputs) or _outputs_help_when_calm(table, sums, inputs):
+        return True
+    return bool(busy_loops(part, column).any())
+
+
+def busy_loops(part: Signals, column: int, at_once: bool = False) -> Array:
+    """For each output the plant's direction if a controller shows despite its set point, else 0.
+
+    With `at_once`, a link within one sample counts too, although it may be the plant's.
+    """
+    inputs, outputs = _past(part, column)
+    logged = follows_setpoint(part, column)
+    if logged.any() or not inputs:
+        return logged
+    slowly, instantly = opposes_outputs(part, column, [*inputs, *outputs])
+    return np.asarray(np.sign(slowly + at_once * instantly))
 
 
 def opposed_at_once(part: Signals, column: int) -> bool:

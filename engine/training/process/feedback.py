@@ -4,7 +4,7 @@ import numpy as np
 
 from engine.base.arrays import Array, with_ones
 from engine.data.advice.excerpt import excerpt, lag_table
-from engine.data.advice.feedback import EXACT, opposed_at_once, reacts_to_outputs
+from engine.data.advice.feedback import EXACT, busy_loops, opposed_at_once, reacts_to_outputs
 from engine.data.signals import Signals
 from engine.training.evidence import Feedback
 
@@ -36,10 +36,14 @@ def _loop(signals: Signals, part: Signals, column: int) -> Feedback | None:
     if moves.mean() < _BUSY:  # a relay or an operator, whose law no regression finds
         return Feedback(column, output, 0.0, True, False) if reacts else None
     strength = reactions[output] ** 2 / len(moves)
-    # Only a law that is all but exact can hide from the test of earlier outputs.
-    if not reacts and strength < _NEARLY_EXACT:
-        return None
     direction = -float(np.sign(reactions[output])) * (abs(reactions[output]) > _CLEAR)
+    # A law that is all but exact can hide from the test of earlier outputs.
+    hidden = not reacts and strength < _NEARLY_EXACT
+    if (hidden or not direction) and (busy := busy_loops(part, column, at_once=True)).any():
+        index = int(abs(busy).argmax())
+        output, direction = part.outputs[index], float(busy[index])
+    elif hidden:
+        return None
     # An output also helps to guess a noisy input, weakly, since it follows the true one.
     strong = strength > _STRONG
     excited = not strong or _excited(signals, column, output, direction, strength > _PROPORTIONAL)
