@@ -1,12 +1,14 @@
 """LocalID's entry point: starts the window, or runs a headless command."""
 
+import atexit
+import gc
 import os
 import sys
 
 
 def main() -> None:
     """`localid`."""
-    _keep_blas_on_one_thread()
+    _prepare_process()
     from projects.commands import COMMANDS, names_a_command, run_command, with_wildcards_expanded
 
     arguments = with_wildcards_expanded(sys.argv[1:])
@@ -25,14 +27,18 @@ def main() -> None:
 
 def open_window(files: list[str] | None = None) -> None:
     """`localid-window`, which has no console on Windows and so runs no commands."""
-    _keep_blas_on_one_thread()
+    _prepare_process()
     from gui.application import run_window
 
     sys.exit(run_window(sys.argv[1:] if files is None else files))
 
 
-def _keep_blas_on_one_thread() -> None:
-    """LocalID spreads whole fits over the cores. BLAS threads would only compete with them."""
+def _prepare_process() -> None:
+    # The libraries make a few hundred thousand lasting objects. Searching them for garbage while
+    # they load, and again at exit, would take a third of a short command's time.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
+    # LocalID spreads whole fits over the cores. BLAS threads would only compete with them.
     for variable in ("OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"):
         os.environ.setdefault(variable, "1")
 

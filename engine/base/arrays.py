@@ -39,7 +39,7 @@ def chunks(count: int, size: int) -> list[slice]:
 def readonly(array: NDArray[S]) -> NDArray[S]:
     """A contiguous read-only view. numba compiles once per layout and writability."""
     view = np.ascontiguousarray(array).view()
-    view.flags.writeable = False
+    view.setflags(write=False)
     return view
 
 

@@ -24,10 +24,12 @@ class _Kernel:
             if self._compiled is None:
                 import numba
 
+                from engine.base.kernel_cache import KernelCache
+
                 compiler = numba.njit(nogil=True, fastmath=_FAST_MATH, error_model="numpy")
                 compiled = compiler(self._function)
                 with suppress(RuntimeError):  # no folder is writable: compile at every start
-                    compiled.enable_caching()
+                    compiled._cache = KernelCache(self._function)
                 self._compiled = compiled
             return self._compiled
 

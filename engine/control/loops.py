@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from functools import lru_cache
 
 import numpy as np
 
@@ -14,37 +15,47 @@ _ANGLES = np.union1d(np.geomspace(1e-7, math.pi, 560), np.linspace(0.3, 3.1, 120
 
 def pid_response(gains: Gains, filter_ratio: float, sample_time: float, angles: Array) -> Complex:
     """From the measurement to minus the actuator, for the law in `law.py`."""
-    change, lag = -np.expm1(-1j * angles), gains.td / filter_ratio
-    derivative = gains.td * change / (sample_time + lag * change)
-    return np.asarray(gains.kp * (1 + sample_time / gains.ti / change + derivative))
+    return _pid(gains, filter_ratio, sample_time, -np.expm1(-1j * angles))
+
+
+def _pid(gains: Gains, filter_ratio: float, sample_time: float, change: Complex) -> Complex:
+    """`change` is 1 - 1/z."""
+    pid = gains.kp + gains.kp * sample_time / gains.ti / change
+    if gains.td:
+        pid += gains.kp * gains.td * change / (sample_time + gains.td / filter_ratio * change)
+    return np.asarray(pid)
 
 
 class Loops:
     def __init__(self, plants: Sequence[Linearization], filter_ratio: float) -> None:
         self.plants, self.sample_time = plants, plants[0].sample_time
         self._filter_ratio = filter_ratio
-        self._angles = np.array([_angles_for(plant) for plant in plants])
-        fractions = [plant.fraction(at) for plant, at in zip(plants, self._angles, strict=True)]
-        self._above, self._below = np.array(fractions).transpose(1, 0, 2)
+        grids = map(np.array, zip(*map(_on_grid, plants), strict=True))
+        self._angles, self._change, self._plant, self._below = grids
 
     def pid(self, gains: Gains, angles: Array) -> Complex:
         return pid_response(gains, self._filter_ratio, self.sample_time, angles)
 
     def response(self, gains: Gains) -> Complex:
         """(plants, frequencies): the open loop."""
-        return np.asarray(self.pid(gains, self._angles) * self._above / self._below)
+        pid = _pid(gains, self._filter_ratio, self.sample_time, self._change)
+        return np.asarray(pid * self._plant)
 
     def stable(self, gains: Gains) -> bool:
         """Whether no closed loop's characteristic polynomial winds around the origin."""
-        closed = self._below + self._above * self.pid(gains, self._angles)
-        phase = np.unwrap(np.angle(closed * -np.expm1(-1j * self._angles)))
-        return bool((abs(phase[:, [0, -1]]) < 0.55 * math.pi).all())
+        return self._closes_stably(self.response(gains))
+
+    def _closes_stably(self, loop: Complex) -> bool:
+        phase = np.angle((1 + loop) * self._below)
+        turns = (np.diff(phase) / (2 * math.pi)).round().sum(axis=1)
+        ends = np.array([phase[:, 0], phase[:, -1] - 2 * math.pi * turns])
+        return bool((abs(ends) < 0.55 * math.pi).all())
 
     def peak(self, gains: Gains) -> float:
         """The largest Ms or Mt of any of the loops."""
-        if not self.stable(gains):
-            return math.inf
         loop = self.response(gains)
+        if not self._closes_stably(loop):
+            return math.inf
         return float((np.maximum(abs(loop), 1) / abs(1 + loop)).max())
 
     def resonance(self, gains: Gains) -> float:
@@ -82,7 +93,7 @@ class Loops:
         tops = np.minimum(np.concatenate(starts)[order], most)
         bottoms = np.maximum.accumulate(np.append(0, np.concatenate(ends)[order][:-1]))
         for factor in tops[(tops > bottoms) & np.isfinite(tops)][::-1][:8].tolist():
-            if self.stable(Gains(shape.kp * factor, shape.ti, shape.td)):
+            if self._closes_stably(factor * loop):
                 return float(factor)
         return 0.0
 
@@ -94,7 +105,7 @@ def margins(plant: Linearization, gains: Gains, filter_ratio: float) -> Margins:
     if math.isinf(peak):
         return Margins(1.0, 0.0, 0.0, peak, math.inf)
     loop = loops.response(gains)[0]
-    angles = _angles_for(plant)
+    angles = _on_grid(plant)[0]
 
     def loop_at(some: Array) -> Complex:
         return np.asarray(loops.pid(gains, some) * plant.response(some))
@@ -122,6 +133,15 @@ def _zeros(angles: Array, values: Array) -> Array:
     before = np.flatnonzero((values[:-1] * values[1:] < 0) | (values[:-1] == 0))
     share = values[before] / (values[before] - values[before + 1] + 1e-300)
     return np.asarray(angles[before] * (angles[before + 1] / angles[before]) ** share)
+
+
+@lru_cache(maxsize=256)  # tuning closes many loops around each plant
+def _on_grid(plant: Linearization) -> tuple[Array, Complex, Complex, Complex]:
+    """The angles, 1 - 1/z, the plant's response, and its denominator times the integrator's."""
+    angles = _angles_for(plant)
+    change = -np.expm1(-1j * angles)
+    above, below = plant.fraction(angles)
+    return angles, change, above / below, below * change
 
 
 def _angles_for(plant: Linearization) -> Array:

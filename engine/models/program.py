@@ -16,8 +16,9 @@ two of its elements.
 """
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass, field
-from textwrap import dedent
+from textwrap import dedent, indent
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -78,13 +79,17 @@ class Interpreter:
             self.variables[name] = values.tolist() if values.ndim < 2 else values
         for name, shape in (program.state | program.scratch).items():
             self.variables[name] = np.zeros(shape) if shape else 0.0
-        self._routines = {
-            name: compile(source, name, "exec") for name, source in program.routines.items()
-        }
+        # As functions, whose local names are far quicker than a dictionary's.
+        kept = f"global {', '.join(program.state)}" if program.state else "pass"
+        self._routines: dict[str, Callable[[], None]] = {}
+        for name, source in program.routines.items():
+            # The source is LocalID's own; no text of a user or a file is ever part of it.
+            function = f"def {name}():\n{indent(block(kept, source), ' ')}"
+            exec(function, self.variables, self._routines)
 
     def run(self, routine: str) -> None:
-        """The source is LocalID's own; no text of a user or a file is ever part of it."""
-        exec(self._routines[routine], self.variables)
+        """It reads and writes the `variables`."""
+        self._routines[routine]()
 
 
 def _affine(result: NDArray[np.float64], matrix: NDArray[np.float64], x: ArrayLike) -> None:

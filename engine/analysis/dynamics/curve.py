@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from engine.analysis.dynamics.equilibrium import in_range
+from engine.analysis.dynamics.equilibrium import equilibria_along, in_range
 from engine.analysis.dynamics.pair import Pair
 from engine.base.arrays import Array, Frozen, thinned
 from engine.base.progress import Progress, Report, part, silent
@@ -70,12 +70,8 @@ def _sweep(
     model: Model, pair: Pair, column: int, first: float, last: float, report: Report
 ) -> tuple[Array, list[Array]]:
     levels = np.linspace(first, last, LEVELS)
-    found, branch = [], None
-    for index, level in enumerate(levels):
-        report(Progress("Finding equilibria", index / LEVELS))
-        found.append(pair.equilibria(model, column, level, branch))
-        branch = found[-1][0] if len(found[-1]) else branch
-    return levels, found
+    free = pair.free_at_rest(model, column)
+    return levels, equilibria_along(model, np.array(pair.held), free, column, levels, report)
 
 
 def _unique(model: Model, found: list[Array]) -> int:

@@ -52,13 +52,12 @@ class Pair:
             ][0]
         return cls(driver, chosen, tuple(held.tolist()))
 
-    def equilibria(
-        self, model: Model, column: int, level: float, near: Array | None = None
-    ) -> Array:
-        """The equilibria at which `column`, the driver or the target, is at `level`.
-
-        Of equally plausible ones, the nearest to the equilibrium `near` comes first.
-        """
-        held = np.array(self.held if near is None else near)
+    def equilibria(self, model: Model, column: int, level: float) -> Array:
+        """The equilibria at which `column`, the driver or the target, is at `level`."""
+        held = np.array(self.held)
         held[column] = level
-        return equilibria(model, held, [c for c in (self.driver, *model.targets) if c != column])
+        return equilibria(model, held, self.free_at_rest(model, column))
+
+    def free_at_rest(self, model: Model, column: int) -> list[int]:
+        """The columns that find their own level while `column` is held."""
+        return [own for own in (self.driver, *model.targets) if own != column]

@@ -1,7 +1,9 @@
 """The state-space kind of model: a network, its inputs' delays, and an observer."""
 
+from collections import deque
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from functools import partial
 
 import numpy as np
 
@@ -160,25 +162,48 @@ def delayed(values: Array, delays: tuple[int, ...]) -> Array:
 
 
 class _Stepper:
+    """In Python's own numbers, which are far quicker than numpy's, a few at a time."""
+
     def __init__(self, model: StateSpaceModel, point: Array) -> None:
-        self._network = model.network
-        self._inputs = len(model.delays)
-        self._scaling = model.scaling
-        self._taps = np.array(model.delays), np.arange(self._inputs)
-        scaled = model.scaling.apply(point[None])[0]
-        self._state = model.observer.rest(model.network, scaled)
-        self._history = np.tile(scaled[: self._inputs], (max(model.delays) + 1, 1))
+        network = model.network
+        inputs = len(model.delays)
+        scales = np.column_stack([model.scaling.centre, model.scaling.spread]).tolist()
+        self._input_scales = scales[:inputs]
+        self._output_scales = scales[inputs:]
+        nodes = np.ones(len(network.matrix))
+        results = nodes[-len(network.linear) :]
+        self._evaluate = partial(kernels.evaluate, network.wiring, network.weights, nodes)
+        self._state = nodes[: network.states]
+        self._inputs = nodes[network.states : network.width - 1]
+        self._next_state = results[: network.states]
+        self._outputs = results[network.states :]
+        self._state[:] = model.observer.rest(network, model.scaling.apply(point[None])[0])
+        self._waiting = [
+            deque([float(point[column])] * delay, delay)
+            for column, delay in enumerate(model.delays)
+        ]
+        self._acting: list[float] | None = None  # the inputs for which the results hold
 
     def output(self, drivers: Array) -> Array:
-        outputs = self._results(drivers)[self._network.states :]
-        outputs[~(abs(outputs) < DIVERGED)] = np.nan
-        return outputs * self._scaling.spread[self._inputs :] + self._scaling.centre[self._inputs :]
+        self._update(drivers.tolist())
+        outputs = self._outputs.tolist()
+        for row, (centre, spread) in enumerate(self._output_scales):
+            scaled = outputs[row]
+            outputs[row] = scaled * spread + centre if abs(scaled) < DIVERGED else np.nan
+        return np.array(outputs)
 
     def advance(self, drivers: Array) -> None:
-        self._state = self._results(drivers)[: self._network.states]
-        self._history[1:] = self._history[:-1]
+        given = drivers.tolist()
+        self._update(given)
+        self._state[:] = self._next_state
+        self._acting = None
+        for waiting, value in zip(self._waiting, given, strict=True):
+            waiting.append(value)
 
-    def _results(self, drivers: Array) -> Array:
-        centred = drivers - self._scaling.centre[: self._inputs]
-        self._history[0] = centred / self._scaling.spread[: self._inputs]
-        return np.asarray(self._network.simulate(self._state, self._history[self._taps][None])[0])
+    def _update(self, given: list[float]) -> None:
+        acting = [own[0] if own else u for own, u in zip(self._waiting, given, strict=True)]
+        if acting != self._acting:
+            for column, (centre, spread) in enumerate(self._input_scales):
+                self._inputs[column] = (acting[column] - centre) / spread
+            self._evaluate()
+            self._acting = acting
