@@ -32,18 +32,6 @@ class Linearization(Frozen):
     input_delay: int  # samples; negative if an inverse model looks ahead
     sample_time: float
 
-    @classmethod
-    def of_polynomials(
-        cls, numerator: Array, denominator: Array, delay: int, sample_time: float
-    ) -> "Linearization":
-        """z^-delay * numerator / denominator, in rising powers of 1/z, the latter from one."""
-        order = len(denominator) - 1
-        dynamics = np.eye(order, k=-1)
-        dynamics[:1] = -denominator[1:]
-        taps = np.zeros((order, len(numerator)))
-        taps[:1] = numerator
-        return cls(dynamics, taps, -denominator[1:], numerator * 1.0, delay, sample_time)
-
     @cached_property
     def _triangular(self) -> tuple[Complex, Complex, Complex]:
         """A, B and C in the Schur basis, where a frequency costs one back-substitution."""

@@ -27,6 +27,7 @@ from engine.models.linearization import Linearization
 from engine.models.process.path import Path
 from tests.engine.analysis.dynamics import models
 from tests.engine.control.controllers import process_model
+from tests.engine.polynomials import of_polynomials
 
 HEATER = Path("lag", 1.0, 150, dead_time=3)
 TANK = Path("integrator", -0.002, dead_time=4)
@@ -151,7 +152,7 @@ def test_lead_lag_feed_forward_cancels_a_measured_disturbance(scan_time):
 @pytest.mark.parametrize("samples", [2, 7])
 def test_a_scanned_plant_is_the_plant_under_a_held_input(samples):
     rng = np.random.default_rng(0)
-    plant = Linearization.of_polynomials(rng.normal(size=4), np.poly([0.9, 0.5]), 5, 0.1)
+    plant = of_polynomials(rng.normal(size=4), np.poly([0.9, 0.5]), 5, 0.1)
     expected = plant.step(20 * samples)[1][::samples]
     assert scanned(plant, samples).step(20)[1] == pytest.approx(expected)
 

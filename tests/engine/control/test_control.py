@@ -26,8 +26,8 @@ from engine.control.tables import gain_table, score_table
 from engine.control.tuning import tune
 from engine.models.lagged.forms import Network
 from engine.models.lagged.predictor import Fitted, Predictor
-from engine.models.linearization import Linearization
 from tests.engine.analysis.dynamics import models, truth
+from tests.engine.polynomials import of_polynomials
 
 
 @cache
@@ -75,14 +75,14 @@ def test_margins_agree_with_python_control_on_the_polynomials():
 
 
 def test_the_gain_margin_at_the_nyquist_frequency_is_found():
-    plant = Linearization.of_polynomials(np.array([0.2]), np.array([1, -0.9]), 1, 1.0)
+    plant = of_polynomials(np.array([0.2]), np.array([1, -0.9]), 1, 1.0)
     assert margins(plant, Gains(2, 10), 8).gain == pytest.approx(1.9 / (0.2 * 2 * 1.05))
 
 
 def test_stability_agrees_with_the_closed_loops_roots():
     rng, verdicts = np.random.default_rng(0), []
     for _ in range(150):
-        plant = Linearization.of_polynomials(
+        plant = of_polynomials(
             rng.normal(0, 0.2, 2), np.poly(rng.uniform(0, 1.1, 2)), rng.integers(1, 9), 1.0
         )
         gains = Gains(rng.normal(0, 0.6), rng.uniform(2, 40), rng.uniform(0, 2))

@@ -13,8 +13,8 @@ from engine.analysis.description.reduction import (
     shown_samples,
 )
 from engine.analysis.description.responses import bode_curve, step_curve
-from engine.models.linearization import Linearization
 from engine.models.process.path import Path
+from tests.engine.polynomials import of_polynomials
 
 PATHS = [
     Path("lag", -2.0, 30.0, dead_time=4.3),
@@ -35,7 +35,7 @@ MODES = (0.002, 0.37), (0.005, 0.8), (0.006, 2.1)  # damping, and rad/s
 
 def sampled(numerator, denominator, delay=0):
     above, below, _ = signal.cont2discrete((numerator, denominator), 1.0)
-    return Linearization.of_polynomials(above[0], below, delay, 1.0)
+    return of_polynomials(above[0], below, delay, 1.0)
 
 
 def flexible_arm():
@@ -68,7 +68,7 @@ def test_poles_that_only_fit_noise_are_not_listed():
     poles, zeros = [0.5, -0.8, 0.9j, -0.9j], [0.51, -0.79, 0.89j, -0.89j]
     above = np.convolve(plain.numerator, np.poly(zeros).real)
     below = np.convolve(plain.denominator, np.poly(poles).real)
-    noisy = Linearization.of_polynomials(above, below, plain.delay, 1.0)
+    noisy = of_polynomials(above, below, plain.delay, 1.0)
     found = reduce(noisy, 2000, 0.005)
     assert found.path.structure == "lag" and found.mismatch < 0.005
     assert (found.path.lag, found.path.dead_time) == pytest.approx((30, 4.3), rel=0.05)

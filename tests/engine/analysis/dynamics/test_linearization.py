@@ -9,9 +9,9 @@ from engine.analysis.dynamics.equilibrium import steady_state
 from engine.analysis.dynamics.pair import Pair
 from engine.analysis.dynamics.verdicts import curve_verdicts, point_verdicts
 from engine.control.plant import ModelPlant
-from engine.models.linearization import Linearization
 from engine.plants.simulators import HeatExchanger, respond
 from tests.engine.analysis.dynamics import models, truth
+from tests.engine.polynomials import of_polynomials
 
 INVERSE = models.model_of(models.affine(0, {(1, -2): 5.0, (1, -1): -4.5, (0, 1): 0.3}))
 MODELS = {
@@ -92,16 +92,14 @@ def test_a_fitted_model_has_the_plants_gain_and_time_constant():
 
 
 def test_a_nearly_cancelled_slow_pole_is_not_dominant():
-    transfer = Linearization.of_polynomials(np.poly([0.9899]), np.poly([0.99, 0.8]), 1, 0.5)
+    transfer = of_polynomials(np.poly([0.9899]), np.poly([0.99, 0.8]), 1, 0.5)
     assert transfer.dominant_time_constant == pytest.approx(-0.5 / math.log(0.8))
 
 
 def test_frequency_response_and_damping_agree_with_python_control():
     import control
 
-    transfer = Linearization.of_polynomials(
-        np.array([-0.2, -0.1]), np.array([1, -1.6, 0.8]), 3, 0.1
-    )
+    transfer = of_polynomials(np.array([-0.2, -0.1]), np.array([1, -1.6, 0.8]), 3, 0.1)
     system = control.tf([-0.2, -0.1], [1, -1.6, 0.8, 0, 0], 0.1)
     angles = np.geomspace(1e-3, 3, 200)
     size, phase = transfer.bode(angles)

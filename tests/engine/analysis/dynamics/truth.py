@@ -4,8 +4,8 @@ import math
 
 import numpy as np
 
-from engine.models.linearization import Linearization
 from engine.plants.simulators import HeatExchanger
+from tests.engine.polynomials import of_polynomials
 
 
 def exchanger_transfer(flow):
@@ -13,9 +13,7 @@ def exchanger_transfer(flow):
     gain = -(HeatExchanger.steady(flow) - HeatExchanger.INLET) / (HeatExchanger.VOLUME * rate)
     denominator = np.poly([math.exp(-rate), sensor])
     delay = HeatExchanger.DEAD_TIME + 1
-    return Linearization.of_polynomials(
-        np.array([gain * denominator.sum()]), denominator, delay, 1.0
-    )
+    return of_polynomials(np.array([gain * denominator.sum()]), denominator, delay, 1.0)
 
 
 def exchanger_flow(temperature):
