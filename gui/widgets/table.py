@@ -1,6 +1,8 @@
 """A table of results that sorts, copies and saves."""
 
 import math
+import textwrap
+from dataclasses import replace
 from typing import Any
 
 from PySide6.QtCore import (
@@ -24,6 +26,7 @@ Index = QModelIndex | QPersistentModelIndex
 _ROOT = QModelIndex()
 _EMPTY = Table("", (), ())
 _SWATCH = 20  # pixels
+_SHORT_HEADING = 8  # characters
 _MOST_MEASURED = 5000  # cells
 _ROLE = Qt.ItemDataRole
 _RIGHT = Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter
@@ -31,6 +34,19 @@ _LEFT = Qt.AlignmentFlag.AlignLeft | Qt.AlignmentFlag.AlignVCenter
 _DISPLAY, _ALIGNMENT, _DECORATION = (
     int(role) for role in (_ROLE.DisplayRole, _ROLE.TextAlignmentRole, _ROLE.DecorationRole)
 )
+
+
+def folded(table: Table) -> Table:
+    """With the long headings on two lines, for a table of many short figures."""
+    header = (textwrap.fill(text, _half(text), break_long_words=False) for text in table.header)
+    return replace(table, header=tuple(header))
+
+
+def _half(heading: str) -> int:
+    """The least width in which its words fit on two lines."""
+    widths = range(_SHORT_HEADING, len(heading))
+    fitting = (n for n in widths if len(textwrap.wrap(heading, n, break_long_words=False)) <= 2)
+    return next(fitting, max(len(heading), 1))
 
 
 class _Cells(QAbstractTableModel):
@@ -123,7 +139,7 @@ class TableView(QTableView):
     def show_table(self, table: Table | None, colours: list[str] | None = None) -> None:
         """None empties it. `colours` puts a swatch before each row."""
         table, header = table or _EMPTY, self.horizontalHeader()
-        if table.header != self._cells.table.header:
+        if table.header[1:] != self._cells.table.header[1:]:
             header.setSortIndicator(-1, Qt.SortOrder.AscendingOrder)
         self._cells.table, self._cells.colours = table, colours or []
         self._cells.sort(header.sortIndicatorSection(), header.sortIndicatorOrder())
@@ -136,15 +152,18 @@ class TableView(QTableView):
         self.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Fixed)
 
     def sizeHint(self) -> QSize:
-        size, header = super().sizeHint(), self.horizontalHeader()
+        size = super().sizeHint()
         if self._row_bounds:
             least, most = self._row_bounds
-            rows = min(max(self._cells.rowCount(), least), most)
-            height = rows * self.verticalHeader().defaultSectionSize() + 2 * self.frameWidth()
-            if header.length() > self.viewport().width():
-                height += self.horizontalScrollBar().sizeHint().height()
-            size.setHeight(height + header.sizeHint().height())
+            size.setHeight(self.height_of(min(max(self._cells.rowCount(), least), most)))
+            if self.horizontalHeader().length() > self.viewport().width():
+                size += QSize(0, self.horizontalScrollBar().sizeHint().height())
         return size
+
+    def height_of(self, rows: int) -> int:
+        """With the headings."""
+        height = rows * self.verticalHeader().defaultSectionSize() + 2 * self.frameWidth()
+        return height + self.horizontalHeader().sizeHint().height()
 
     def minimumSizeHint(self) -> QSize:
         return super().minimumSizeHint().boundedTo(self.sizeHint())

@@ -9,6 +9,8 @@ import numpy as np
 from engine.analysis.description.figures import number, time_constants
 from engine.analysis.description.pairs import Description
 from engine.analysis.description.sweep import Sweep
+from engine.analysis.dynamics.equilibrium import in_range
+from engine.analysis.dynamics.pair import Pair
 from engine.base.arrays import Array, Indices, Mask, thinned
 from engine.base.durations import duration_text
 from engine.base.progress import Progress, Report, silent
@@ -85,7 +87,7 @@ def zones(swept: Sweep) -> list[Zone]:
 def model_regions(
     model: Model, index: int, records: Sequence[Record], driver: int, report: Report = silent
 ) -> list[Region]:
-    """The regions of target `index`, each linearized from `driver` at its samples' median."""
+    """The regions of target `index`, with the gain and lag from `driver` at rest there."""
     values, changes, regions, residuals = _samples(model, index, records, report)
     count = model.region_count(index)
     found = []
@@ -95,15 +97,14 @@ def model_regions(
         if not inside.any():
             found.append(Region("not visited", math.nan, math.nan, math.nan))
             continue
+        where, telling = _whereabouts(model, values, changes, inside)
         gain = lag = math.nan
         if count <= _MOST_LINEARIZED:
             middle = np.median(values[inside], axis=0)
-            transfer = model.linearize(middle, driver, model.targets[index])
-            if transfer.stable and not transfer.flat:
-                gain = transfer.gain
-                lag = transfer.dominant_time_constant
+            pair = Pair(driver, model.targets[index], tuple(middle.tolist()))
+            gain, lag = _at_rest(model, pair, pair.target if telling == pair.target else driver)
         rmse = float(np.sqrt(np.mean(residuals[inside] ** 2)))
-        found.append(Region(_whereabouts(model, values, changes, inside), gain, lag, rmse))
+        found.append(Region(where, gain, lag, rmse))
     return found
 
 
@@ -114,6 +115,18 @@ def region_table(regions: Sequence[Region], errors: Table) -> Table:
         for region, (name, samples, rmse) in zip(regions, errors.rows, strict=False)
     )
     return Table("Regions", ("Region", "Gain", "Lag [s]", "RMSE", "Samples", "Where"), rows)
+
+
+def _at_rest(model: Model, pair: Pair, column: int) -> tuple[float, float]:
+    """Gain and lag at the equilibrium in which `column` keeps its held value. NaN without one.
+
+    Samples in motion are no equilibrium, and the slopes at them are not the plant's gain.
+    """
+    for point in pair.equilibria(model, column, pair.held[column])[:1]:
+        transfer = model.linearize(point, pair.driver, pair.target)
+        if transfer.stable and not transfer.flat and in_range(model, point, 0.1).all():
+            return transfer.gain, transfer.dominant_time_constant
+    return math.nan, math.nan
 
 
 def _zone_starts(descriptions: list[Description], ratio: float) -> list[int]:
@@ -163,9 +176,14 @@ def _samples(
     return acted, changes, regions, errors
 
 
-def _whereabouts(model: Model, values: Array, changes: Array, inside: Mask) -> str:
-    """By the one or two signs that best tell the region's samples from the others."""
-    signs = []
+def _whereabouts(
+    model: Model, values: Array, changes: Array, inside: Mask
+) -> tuple[str, int | None]:
+    """By the one or two signs that best tell the region's samples from the others.
+
+    Also gives the column of the first level that it names.
+    """
+    signs: list[tuple[str, Mask, int | None]] = []
     for column, channel in enumerate(model.channels):
         own = values[:, column]
         low, high = np.quantile(own[inside], [0.05, 0.95]).tolist()
@@ -173,17 +191,19 @@ def _whereabouts(model: Model, values: Array, changes: Array, inside: Mask) -> s
         bounds = (-math.inf if low <= least else low), (math.inf if high >= most else high)
         if np.isfinite(bounds).any():
             text = _between(channel, *bounds, float(np.ptp(own)))
-            signs.append((text, (own >= bounds[0]) & (own <= bounds[1])))
+            signs.append((text, (own >= bounds[0]) & (own <= bounds[1]), column))
         for word, direction in (("rising", 1), ("falling", -1)):
             holds = direction * changes[:, column] > 0
             if holds[inside].mean() > 0.9:
-                signs.append((f"{channel.name} {word}", holds))
+                signs.append((f"{channel.name} {word}", holds, None))
     texts: list[str] = []
+    telling = None
     left = ~inside
     while signs and left.any() and len(texts) < 2:
-        text, holds = min(signs, key=lambda sign: int(sign[1][left].sum()))
+        text, holds, named = min(signs, key=lambda sign: int(sign[1][left].sum()))
         if holds[left].mean() > (0.5 if texts else 0.8):
             break
         texts.append(text)
+        telling = named if telling is None else telling
         left = left & holds
-    return ", ".join(texts) or "all over the range"
+    return ", ".join(texts) or "all over the range", telling

@@ -16,7 +16,7 @@ from gui import theme
 from gui.widgets.controls import label
 from gui.widgets.plots.grid import PlotGrid
 from gui.widgets.plots.plot import Plot
-from gui.widgets.table import TableView
+from gui.widgets.table import TableView, folded
 
 _FREQUENCY = "Frequency [rad/s]"
 
@@ -161,7 +161,7 @@ class LoopFrequencyView(QWidget):
         names = [each.name for each in comparison.candidates] if comparison else []
         table = margin_table(comparison) if comparison else None
         if table:  # or its peak would seem to contradict the worst case above
-            table = replace(table, header=("On the model", *table.header[1:]))
+            table = folded(replace(table, header=("On the model", *table.header[1:])))
         self.margins.show_table(table, [colour_of(name, colour) for name in names])
 
 

@@ -1,8 +1,7 @@
 """For a nonlinear model: the loop over its whole range, step by step too, and the gain table."""
 
 import math
-import re
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 from PySide6.QtWidgets import QVBoxLayout, QWidget
@@ -19,7 +18,7 @@ from gui import theme
 from gui.widgets.controls import Choice, caption, label, row
 from gui.widgets.plots.grid import PlotGrid
 from gui.widgets.plots.time_axis import TIME
-from gui.widgets.table import TableView
+from gui.widgets.table import TableView, folded
 
 _KEY = "Shading: a load is added to the input."
 
@@ -183,7 +182,6 @@ class GainsView(QWidget):
         if controller:
             fixed = controller.fixed if self.which.value == "Best fixed" else None
             table = _in_block_terms(controller, fixed)
-            folded = tuple(re.sub(r" (?=margin|\[)", "\n", text, count=1) for text in table.header)
-            self.table.show_table(replace(table, header=folded))
+            self.table.show_table(folded(table))
             worst = (fixed or controller.schedule).worst_peak
             self.worst.setText(f"Worst peak sensitivity, at and between the rows: {worst:.2f}")

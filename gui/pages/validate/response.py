@@ -75,7 +75,9 @@ class ResponseView(QWidget):
         self.highlights: list[Shading] = []
         self.grid, self.note = PlotGrid(time_axis=True), label(role="muted")
         self.region_table = TableView(
-            "Select a region to see when it is active, or click the plot.", digits=3
+            "The gain is the model's at rest at the region's usual level, and is missing if it "
+            "does not rest there. Select a region to see when it is active, or click the plot.",
+            digits=3,
         )
         self.meanings = label()
         self._regions: list[Region] = []
@@ -100,6 +102,7 @@ class ResponseView(QWidget):
         for column in _ONLY_IN_WORDS:
             self.region_table.hideColumn(column)
         self.region_table.setVisible(bool(regions))
+        self.region_table.setMaximumHeight(self.region_table.height_of(len(regions)))
         self._explain(-1)
 
     def show_curves(

@@ -8,6 +8,7 @@ from engine.analysis.description.interaction import relative_gain_array
 from engine.analysis.description.regions import model_regions, zones
 from engine.analysis.description.summary import plant_in_words, summarize
 from engine.analysis.description.sweep import sweep
+from engine.analysis.dynamics.curve import static_curve
 from engine.analysis.dynamics.pair import Pair
 from engine.base.progress import silent
 from engine.data.scaling import learn_scaling
@@ -152,3 +153,6 @@ def test_regions_are_given_by_what_they_mean():
     regions = model_regions(model, 0, signals.training, 0, silent)
     assert len({region.where for region in regions}) == 3
     assert all("flow" in own.where or "temperature" in own.where for own in regions)
+    at_rest = [own.transfer.gain for own in static_curve(model, Pair.of(model)).found]
+    for region in regions:  # what Dynamics shows somewhere along the curve
+        assert any(region.gain == pytest.approx(gain, rel=0.03) for gain in at_rest)
