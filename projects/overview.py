@@ -44,9 +44,11 @@ def headline(saved: SavedModel, index: int = 0) -> str:
         )
         for scores in (saved.scores, saved.baseline_scores)
     )
-    what = [] if saved.trained.candidates else [f"{describe_structure(saved)}."]
-    first = " ".join([f"{saved.name}:", *what, saved.trained.summary, *cautions(saved)]).strip()
-    against = f" Linear RMSE {cell_text(linear.rmse)}." if isinstance(linear, Score) else ""
+    what = saved.trained.summary or f"{describe_structure(saved)}."
+    first = " ".join([what[0].upper() + what[1:], *cautions(saved)])
+    against = ""
+    if isinstance(linear, Score) and linear != own:
+        against = f" A linear model's RMSE is {cell_text(linear.rmse)}."
     if isinstance(own, Score) and own.steady:
         # The response is then all in the training data.
         moving = (

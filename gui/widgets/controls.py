@@ -58,11 +58,25 @@ def button(
     made = _Button(text)
     made.setToolTip(tip)
     made.setAccessibleName(text or tip)
-    made.setProperty("role", role)
-    if icon:
-        made.setIcon(theme.icon(icon, "white" if role == "primary" else None))
+    made.setProperty("symbol", icon)
+    _dress(made, role)
     made.clicked.connect(lambda: clicked())
     return made
+
+
+def point_to(primary: QPushButton, *others: QPushButton) -> None:
+    """Of these buttons, make one stand out as the next step."""
+    for own in (primary, *others):
+        role = "primary" if own is primary else ""
+        if own.property("role") != role:
+            _dress(own, role)
+            own.style().polish(own)
+
+
+def _dress(made: QPushButton, role: str) -> None:
+    made.setProperty("role", role)
+    if made.property("symbol"):
+        made.setIcon(theme.icon(made.property("symbol"), "white" if role == "primary" else None))
 
 
 def line_edit(tip: str, placeholder: str = "") -> QLineEdit:

@@ -3,6 +3,8 @@
 from collections.abc import Callable
 from functools import partial
 
+from PySide6.QtWidgets import QPushButton
+
 from engine.base.errors import Problem
 from engine.base.progress import Report
 from engine.data.dataset import DataSet
@@ -19,7 +21,7 @@ from gui.pages.page import NO_DATA, Page
 from gui.pages.train.parameter_editor import ParameterEditor
 from gui.pages.train.result_view import ResultView
 from gui.session import Session
-from gui.widgets.controls import Fold, Form, Notice, button, column, line_edit, row
+from gui.widgets.controls import Fold, Form, Notice, button, column, label, line_edit, point_to, row
 from gui.widgets.option_form import OptionForm
 from gui.widgets.recipe_form import RecipeForm
 from projects.document import Refinement, SavedModel
@@ -68,6 +70,7 @@ class TrainPage(Page):
             "Tune all weights of a local linear model on its simulation error",
             column(self.refine_options, Form(("Gate sees", self.gate)), self.refine),
         )
+        self._summary = column(label("The model shown", "heading"), self.result.summary)
         self.canvas.addWidget(self.result)
         self.add_settings(
             self.train,
@@ -76,7 +79,7 @@ class TrainPage(Page):
             self._source,
             self.form,
             self.refining,
-            self.result.summary,
+            self._summary,
         )
         self.form.method_changed.connect(self._show_buttons)
         self.plots.candidate_clicked.connect(self._adopt)
@@ -125,10 +128,20 @@ class TrainPage(Page):
         self.refining.setVisible(bool(saved and saved.trained.structure))
         self.editor.set_busy(self._busy)
         self._onward.setVisible(bool(saved))
-        self.result.summary.setVisible(bool(saved) and not self._busy)
+        self._summary.setVisible(bool(saved) and not self._busy)
         # They would act on the model in the project, and not on the edit that is on the screen.
         self._onward.setEnabled(not self._busy and not self.editor.edited)
         self.tune.setHidden(bool(saved and saved.model.inverse))
+        point_to(self._next_step(), self.train, self.validate, self.tune)
+
+    def _next_step(self) -> QPushButton:
+        """Once Identify has answered, pressing it again would only add the same model."""
+        saved = self.session.model
+        identified = saved and saved.recipe.method == self.form.method.value == DEFAULT_METHOD
+        if not (saved and identified) or self._busy or not self.notice.isHidden():
+            return self.train
+        good = saved.grade and saved.grade.level == "good" and not saved.model.inverse
+        return self.tune if good else self.validate
 
     def _train(self) -> None:
         try:
