@@ -57,7 +57,7 @@ class BodeView(QWidget):
         measured = self._measured
         if measured and np.isnan(measured_bode(measured, None).magnitude).all():
             measured = None
-        plots = self.grid.arrange(3 if measured else 2, heights=(5, 4, 2))
+        plots = self.grid.arrange(3 if measured else 2, heights=(5, 4, 3))
         for plot, name in zip(plots, ("Gain [dB]", "Phase [°]", "Coherence"), strict=False):
             lowest = plot is plots[-1]
             plot.begin(f"Frequency [{self.unit.currentText()}]" if lowest else "", name, log_x=True)

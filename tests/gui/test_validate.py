@@ -72,4 +72,7 @@ def test_the_grade_comes_first_and_an_unusable_model_gets_no_praise(example):
     open_tab(example, page.views, "Frequency")
     names = {own.name for own in example.session.project.models}
     assert len(names) == 2
-    assert {"Measured", *names} <= set(curves(page.frequency.grid.plots[0]))
+    assert {
+        "Measured",
+        *(name.replace(", Heat exchanger (simulated)", "") for name in names),
+    } <= set(curves(page.frequency.grid.plots[0]))

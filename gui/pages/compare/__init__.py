@@ -27,7 +27,7 @@ from projects.overview import comparison_table
 _MOST_OVERLAID = 8
 _MOST_TESTED = 3
 _ONLY_IF_THEY_DIFFER = ("Channel", "Data set")
-_ONLY_WHEN_COPIED = ("Method", "Training\ntime [s]")  # with them the table would be too wide
+_ONLY_WHEN_COPIED = "Method"  # the name mostly tells it
 _MEASURES = ("RMSE", "NMSE", "Fit [%]")
 
 
@@ -57,7 +57,7 @@ class ComparePage(Page):
         self.views = tabs(
             ("Responses", "The models' estimates over the measurement", self.overlay),
             ("Frequency", "The models' Bode plots over the measured response", self.frequency),
-            ("Residual tests", "One row of one-step correlation tests for each model", self.tests),
+            ("Residual tests", "Each model's one-step correlation tests, by the lag", self.tests),
         )
         self.table.fit_rows(6)
         self.header.addWidget(self.table)
@@ -128,11 +128,13 @@ class ComparePage(Page):
         table = comparison_table(models, self.measure.value)
         rows = sorted(table.rows, key=lambda row: (row[1] != channel, str(row[1])))
         colours = {saved.name: theme.series(saved.colour) for saved in models}
-        self.table.show_table(replace(table, rows=tuple(rows)), [colours[str(r[0])] for r in rows])
+        header = (f"Model, scored by\n{self.measure.value}", *table.header[1:])
+        table = replace(table, header=header, rows=tuple(rows))
+        self.table.show_table(table, [colours[str(row[0])] for row in rows])
         for place, heading in enumerate(table.header):
             alike = len({row[place] for row in rows}) == 1
             needless = alike and heading in _ONLY_IF_THEY_DIFFER
-            self.table.setColumnHidden(place, needless or heading in _ONLY_WHEN_COPIED)
+            self.table.setColumnHidden(place, needless or heading == _ONLY_WHEN_COPIED)
         self.table.horizontalHeader().setSectionResizeMode(0, QHeaderView.ResizeMode.Stretch)
 
     def _show(self, entries: list[Entry]) -> None:
@@ -140,29 +142,33 @@ class ComparePage(Page):
         self._draw()
 
     def _list(self, models: list[SavedModel]) -> None:
-        if self._listed == (models, theme.current()):
+        names = {saved: short_name(saved.name, self.session.project) for saved in models}
+        if self._listed == (names, theme.current()):
             return
-        self._listed = models, theme.current()
+        self._listed = names, theme.current()
         self.shown.clear()
         for saved in models:
-            item = QListWidgetItem(theme.icon("circle", theme.series(saved.colour)), saved.name)
+            item = QListWidgetItem(theme.icon("circle", theme.series(saved.colour)), names[saved])
+            item.setData(Qt.ItemDataRole.UserRole, saved.name)
             hidden = saved.name in self._hidden
             item.setCheckState(Qt.CheckState.Unchecked if hidden else Qt.CheckState.Checked)
             self.shown.addItem(item)
 
     def _tick(self, item: QListWidgetItem) -> None:
-        self._hidden ^= {item.text()}
+        self._hidden ^= {item.data(Qt.ItemDataRole.UserRole)}
         self.refresh()
 
     def _draw(self) -> None:
         view = self.views.currentWidget()
         base = self.session.model
+        project = self.session.project
         self._form.show_field(self.horizon, view is self.overlay)  # tests are one step ahead
         self._form.show_field(self.use, view is not self.frequency)
         self._form.show_field(self.input, view is not self.overlay and self.input.count() > 1)
         if view is self.tests:
-            draw_tests(self.tests, self.entries[-_MOST_TESTED:], self.input.value)
+            draw_tests(self.tests, self.entries[-_MOST_TESTED:], self.input.value, project)
         elif view is self.overlay:
-            draw_responses(self.overlay, self.entries)
+            draw_responses(self.overlay, self.entries, project)
         elif base:
-            self.frequency.show_models(base, self._ticked, self.input.value, self.channel.value)
+            names = {saved: short_name(saved.name, project) for saved in self._ticked}
+            self.frequency.show_models(base, names, self.input.value, self.channel.value)

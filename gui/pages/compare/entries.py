@@ -11,11 +11,12 @@ from engine.base.progress import Report
 from engine.data.dataset import DataSet
 from engine.data.signals import Channel
 from gui import theme
+from gui.pages.choices import short_name
 from gui.pages.validate.response import scored_estimates
 from gui.widgets.plots.correlation import draw_test, input_names, tests_for
 from gui.widgets.plots.grid import PlotGrid
 from gui.widgets.plots.timeline import Timeline
-from projects.document import SavedModel
+from projects.document import Project, SavedModel
 from projects.operations import as_seen_by
 from projects.viewing import with_rows
 
@@ -52,7 +53,7 @@ def entry_of(
     return Entry(saved, saved.channels[column], tests, timeline, *curves)
 
 
-def draw_responses(grid: PlotGrid, entries: list[Entry]) -> None:
+def draw_responses(grid: PlotGrid, entries: list[Entry], project: Project) -> None:
     if not entries:
         grid.arrange(0)
         return
@@ -62,14 +63,15 @@ def draw_responses(grid: PlotGrid, entries: list[Entry]) -> None:
     grid.mark_runs(first.timeline)
     main.trace(first.measured, theme.current().text, "Measured")
     for entry in entries:
-        main.trace(entry.estimated, theme.series(entry.saved.colour), entry.saved.name)
-        errors.trace(entry.residual, theme.series(entry.saved.colour))
+        colour = theme.series(entry.saved.colour)
+        main.trace(entry.estimated, colour, short_name(entry.saved.name, project))
+        errors.trace(entry.residual, colour)
     main.fit()
     errors.fit()
     main.keep_in_view(first.measured)
 
 
-def draw_tests(grid: PlotGrid, entries: list[Entry], against: str) -> None:
+def draw_tests(grid: PlotGrid, entries: list[Entry], against: str, project: Project) -> None:
     """One row for each model that has the input `against`."""
     rows = [
         (entry.saved, tests)
@@ -81,5 +83,5 @@ def draw_tests(grid: PlotGrid, entries: list[Entry], against: str) -> None:
     plots = iter(grid.arrange(len(rows) * width, width))
     for saved, tests in rows:
         for test in tests:
-            name = saved.name if test is tests[0] else ""
+            name = short_name(saved.name, project) if test is tests[0] else ""
             draw_test(next(plots), test, theme.series(saved.colour), name)

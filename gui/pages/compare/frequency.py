@@ -1,6 +1,7 @@
 """Several models' Bode plots over one measured frequency response."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping
+from functools import partial
 
 from engine.analysis.description.responses import Bode, bode_curve
 from engine.analysis.frequency_response import MeasuredResponse, measured_response
@@ -23,9 +24,12 @@ class FrequencyComparison(BodeView):
         self._query = Query(jobs, failed, lambda: self.show_curves((), None))
 
     def show_models(
-        self, base: SavedModel, models: Sequence[SavedModel], source: str, index: int
+        self, base: SavedModel, models: Mapping[SavedModel, str], source: str, index: int
     ) -> None:
-        """From the input named `source` to the target `index` of `base`, measured on its data."""
+        """From the input named `source` to the target `index` of `base`, measured on its data.
+
+        Each of the `models` comes with its name in the legend.
+        """
         names = [channel.name for channel in base.channels]
         target = base.model.targets[index]
 
@@ -37,11 +41,13 @@ class FrequencyComparison(BodeView):
             measured = measured_response(signals, names.index(source), target, report)
             return {saved: bode for saved, bode in found.items() if bode}, measured
 
-        self._query.ask((base, models, source, index, theme.current()), work, self._arrived)
+        self._query.ask(
+            (base, models, source, index, theme.current()), work, partial(self._arrived, models)
+        )
 
-    def _arrived(self, result: _Result) -> None:
+    def _arrived(self, names: Mapping[SavedModel, str], result: _Result) -> None:
         bodes, measured = result
-        curves = [BodeCurve(bodes[own], theme.series(own.colour), own.name) for own in bodes]
+        curves = [BodeCurve(bodes[own], theme.series(own.colour), names[own]) for own in bodes]
         self.show_curves(curves, measured)
 
 

@@ -21,7 +21,7 @@ def draw_test(plot: Plot, test: CorrelationTest, colour: str, row_name: str | No
     if row_name is None:
         plot.begin("Lag", test.symbol, f"{test.title}  {outcome}", counts="x")
     else:
-        plot.begin("Lag", row_name, f"{test.symbol}  {outcome}", counts="x")
+        plot.begin("", row_name, f"{test.symbol}  {outcome}", counts="x")
     plot.setToolTip(f"<p>{escape(test.title)}. {_KEY if test.applies else _NOT_TESTED}</p>")
     for chosen, shade in ((test.judged, colour), (~test.judged, theme.current().faded)):
         if chosen.any():
