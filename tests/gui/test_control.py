@@ -141,7 +141,7 @@ def test_an_unknown_range_is_asked_for_and_stays_with_its_plant(window):
     add_model(window, models.lag(delay=3))
     page = open_page(window, "Control")
     assert tune(window, page)[0].controller.limits == (-math.inf, math.inf)
-    assert page.settings_form.question.isVisible()
+    assert page.settings_form.question.isVisible() and "Exported code assumes" in words(page)
     type_into(page.tuning.fields["lowest"], "-3")
     type_into(page.tuning.fields["highest"], "3")
     assert tune(window, page)[1].controller.limits == (-3, 3)

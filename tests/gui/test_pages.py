@@ -155,6 +155,8 @@ def test_simulating_from_a_step_and_from_a_file(example, answers, tmp_path):
     train(example, "mixture")
     page = open_page(example, "Validate")
     open_tab(example, page.views, "Simulate")
+    ((_, _, step),) = page.scenario.grid.plots[0].series.values()
+    assert step[-1] == pytest.approx(step[len(step) // 2], abs=0.1) != step[len(step) // 8]
     type_into(page.scenario.form.fields["samples"], "500")
     settle(example)
     ((_, _, step),) = page.scenario.grid.plots[0].series.values()
@@ -173,7 +175,7 @@ def test_compare_sorts_copies_and_overlays(example, answers, tmp_path):
     page.table.sortByColumn(
         page.table.table.header.index("Validation\nfree run"), Qt.SortOrder.AscendingOrder
     )
-    linear, local, _ = (saved.name for saved in example.session.project.models)
+    local = example.session.project.models[1].name
     assert page.table.table.rows[0][0] == local
     page.table.copy()
     assert (
@@ -188,7 +190,8 @@ def test_compare_sorts_copies_and_overlays(example, answers, tmp_path):
     page.shown.item(2).setCheckState(Qt.CheckState.Unchecked)
     settle(example)
     plot = page.overlay.plots[0]
-    assert [name for name, _, _ in plot.series.values()] == ["Measured", linear, local]
+    drawn = [name for name, _, _ in plot.series.values()]
+    assert drawn == ["Measured", "Linear ARX of temperature", "D-MKSOM of temperature"]
     for kind, action in zip(("png", "svg", "csv"), plot.actions()[2:], strict=True):
         answers.paths = [tmp_path / f"plot.{kind}"]
         action.trigger()

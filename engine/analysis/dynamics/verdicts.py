@@ -5,6 +5,7 @@ from engine.models.model import Model
 
 NO_EFFECT = "This model has no useful slope: in it, {} has no effect on {}."
 FLAT_TABLE = " A look-up table such as VQTAM is flat between its jumps; train D-MKSOM or a mixture."
+_UNSTABLE_UNSEEN = "Where the log has too little data, the model is unstable"
 
 
 def curve_verdicts(model: Model, curve: StaticCurve, horizon: float = 0.0) -> list[str]:
@@ -21,11 +22,12 @@ def curve_verdicts(model: Model, curve: StaticCurve, horizon: float = 0.0) -> li
             f"The model integrates: {target} rests only near one value of {driver}, so its gain "
             "and slowest time constant mean little."
         )
-    unstable = sum(not (point.transfer.stable or integrates(point, horizon)) for point in found)
+    unstable = [own for own in found if not (own.transfer.stable or integrates(own, horizon))]
+    seen = any(point.supported for point in unstable)
     for count, what in (
         (len(curve.points) - len(found), "There is no equilibrium"),
         (sum(len(point.rivals) > 0 for point in found), "There are several equilibria"),
-        (unstable, "The equilibrium is unstable"),
+        (len(unstable), "The equilibrium is unstable" if seen else _UNSTABLE_UNSEEN),
     ):
         if count:
             verdicts.append(f"{what} over {count / len(curve.points):.0%} of the range.")

@@ -73,7 +73,7 @@ class Assessment:
         if own <= 1.05 * linear and self.is_poor:
             return "About the same error as the linear baseline, and neither follows this data."
         if own <= 1.05 * linear:
-            return "About the same error as the linear baseline: a linear model is enough here."
+            return "About the same error as the linear baseline: more parameters gain nothing."
         return "More error than the linear model. Try fewer regions, Refine or Identify."
 
 
@@ -163,7 +163,8 @@ def correlation_tests(
         "own past, and does not harm a simulation. "
     )
     missed = any(not test.passed and test.symbol in OF_THE_INPUT for test in found.tests)
-    return replace(found, verdict=verdict + (_INPUT_LEFT if missed else _NO_INPUT_LEFT))
+    verdict += _INPUT_LEFT if missed else _NO_INPUT_LEFT
+    return replace(found, verdict=verdict, harmless=not missed)
 
 
 def _free_runs(model: Model, records: Sequence[Record], report: Report) -> list[Array]:

@@ -66,6 +66,7 @@ class CorrelationTest(Frozen):
 class ResidualReport:
     tests: tuple[CorrelationTest, ...]
     verdict: str
+    harmless: bool = False  # whether sensor noise explains the tests that fail
 
     @property
     def passed(self) -> bool:

@@ -11,6 +11,8 @@ from engine.base.progress import Report, silent
 from engine.models.model import Model
 from engine.plants.excitation import prbs
 
+_FEWEST_SUGGESTED = 60  # samples
+
 
 @dataclass(frozen=True)
 class Scenario(Options):
@@ -23,11 +25,13 @@ class Scenario(Options):
 
 
 def suggested_scenario(model: Model, driver: int) -> Scenario:
-    """Across the middle half of the range that the training data covered."""
+    """Across the middle half of the range that the training data covered, until it settles."""
     low, high = model.scaling.low[driver], model.scaling.high[driver]
     digits = 2 - int(np.floor(np.log10(high - low)))
     start, end = (round(float(low + share * (high - low)), digits) for share in (0.25, 0.75))
-    return Scenario(start=start, end=end)
+    responses = (model.linearize(model.scaling.centre, driver, own) for own in model.targets)
+    samples = max(2 * max(own.settling_samples for own in responses), _FEWEST_SUGGESTED)
+    return Scenario(start=start, end=end, samples=int(float(f"{samples:.2g}")))
 
 
 def run_scenario(

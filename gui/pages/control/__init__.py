@@ -27,6 +27,7 @@ from projects.document import SavedController, SavedModel
 from projects.naming import named_controller
 
 _NO_CONTROLLER = "Choose your PID block, and press Tune."
+_SEVERAL = "Choose your PID block. Then choose a loop and press Tune, or press Tune all loops."
 _INVERSE = "This is an inverse model. A controller is tuned on a forward one: choose that."
 
 
@@ -116,7 +117,7 @@ class ControlPage(Page):
             self.settings_form.set_options(saved.controller.tuning)
             self.gains.forget_typing()
         self._offer_sources()
-        self.settings_form.ask_about(saved.controller if saved else None)
+        self.settings_form.ask_about(saved)
         if saved:
             self._offer_rows(saved.controller, bool(another))
         self.results.show(saved, self.gains.rows.value or 0, self.rule.value)
@@ -134,8 +135,7 @@ class ControlPage(Page):
             self.settings_form.reset()
             self.problem.say("")
             pair = saved.pair if saved else None
-        several = saved and min(len(saved.model.targets), len(actuators(saved.model.channels))) > 1
-        self.tune_all.setVisible(bool(several))
+        self.tune_all.setVisible(bool(saved and _has_several_loops(saved)))
         if not saved:
             self.pair.hide()
             self.grade.hide()
@@ -270,7 +270,13 @@ class ControlPage(Page):
         self.session.export_wanted.emit(self.results.saved)
 
 
+def _has_several_loops(saved: SavedModel) -> bool:
+    return min(len(saved.model.targets), len(actuators(saved.model.channels))) > 1
+
+
 def _what_to_do(saved: SavedModel | None) -> str:
     if not saved:
         return NO_MODEL
-    return _INVERSE if saved.model.inverse else _NO_CONTROLLER
+    if saved.model.inverse:
+        return _INVERSE
+    return _SEVERAL if _has_several_loops(saved) else _NO_CONTROLLER

@@ -10,13 +10,13 @@ from PySide6.QtWidgets import QHBoxLayout, QVBoxLayout, QWidget
 from engine.base.errors import Problem
 from engine.base.options import Value
 from engine.control.block import PRESETS, Block
-from engine.control.controller import Controller
 from engine.control.options import NEW_LOOP, Tuning
-from engine.control.tables import unknown_limits
+from engine.control.tables import assumed_range, unknown_limits
 from engine.control.terms import Terms
 from gui.folders import preferences
 from gui.widgets.controls import Choice, Notice, button, caption, label
 from gui.widgets.option_form import OptionForm
+from projects.document import SavedController
 
 _PREFERENCE = "pid_block"
 _SHORTCUTS: dict[str, dict[str, Value]] = {
@@ -106,13 +106,13 @@ class SettingsForm(QWidget):
         """The inputs that could be fed forward."""
         _spell(self.tuning.fields["disturbance"], {"": "auto"} | {name: name for name in names})
 
-    def ask_about(self, controller: Controller | None) -> None:
+    def ask_about(self, saved: SavedController | None) -> None:
         """Ask for the actuator's range, beside its fields, if a controller lacks it."""
-        unknown = unknown_limits(controller) if controller else ""
-        if controller and Terms.of(controller).missing:
-            unknown = ""
-        request = " Enter its real range above, and tune again. Until then, exports assume one."
-        self.question.say(unknown + request if unknown else "", "warning")
+        question = ""
+        if saved and unknown_limits(saved.controller) and not Terms.of(saved.controller).missing:
+            assumed = assumed_range(saved.controller, saved.model.model)
+            question = f"{assumed} Enter its real range above, and tune again."
+        self.question.say(question, "warning")
 
     def _take_shortcut(self, name: str) -> None:
         try:

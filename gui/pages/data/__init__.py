@@ -16,7 +16,10 @@ from gui.pages.page import NO_DATA, Page, tabs
 from gui.session import Session
 from gui.widgets.controls import button
 
-_NO_ROLES = "Mark at least one input and one output in the table of channels."
+_NO_ROLES = (
+    "Mark at least one input and one output under Channels. An input is what you or a controller "
+    "move, such as a valve, and an output is what is measured in response."
+)
 
 
 class DataPage(Page):

@@ -187,7 +187,8 @@ class DynamicsPage(Page):
             self.overview.draw_point(index, self.described, shown, colour)
         elif view is self.frequency:
             self.frequency.draw(shown, self.portrait.measured, colour)
-            self.frequency.bode.note.setHidden(self._saved.model.inverse)
+            if self._saved.model.inverse:  # nothing is measured in that direction
+                self.frequency.bode.note.clear()
         self.level.setText(level_text(self._saved.model, swept, index))
         self.figures.show_point(self.described, self.portrait.zones)
         verdicts = "\n".join(filter(None, (swept.point_verdicts[index], swept.verdict)))

@@ -43,6 +43,8 @@ class FiguresPanel(QWidget):
         if described and not described.model.inverse:
             self.formula.setText(f"G(s) = {_unbroken(formula(described))}")
             self.match.setText(match_text(described))
+        for text in (self.formula, self.match, self.zones):
+            text.setVisible(bool(text.text()))
 
 
 def _unbroken(text: str) -> str:

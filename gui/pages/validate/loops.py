@@ -7,13 +7,18 @@ from engine.analysis.validation.loops import HysteresisLoops, loops_of
 from engine.analysis.validation.response import Response
 from gui import theme
 from gui.jobs import Jobs, Query
-from gui.widgets.controls import Choice, caption, row
+from gui.widgets.controls import Choice, caption, label, row
 from gui.widgets.plots.grid import PlotGrid
 from projects.document import SavedModel
 
+_KEY = (
+    "For a log of slow sweeps: hysteresis opens the left loop, and dry friction puts a step in the "
+    "right one. Quick moves only draw a tangle."
+)
+
 
 class LoopsView(QWidget):
-    """Hysteresis opens the first loop, and dry friction puts a step in the second."""
+    """Shows hysteresis and dry friction."""
 
     def __init__(self, jobs: Jobs) -> None:
         super().__init__()
@@ -25,6 +30,7 @@ class LoopsView(QWidget):
         self._picker = row(None, caption("Against"), self.driver)
         layout = QVBoxLayout(self)
         layout.addWidget(self.grid, 1)
+        layout.addWidget(label(_KEY, "muted"))
         layout.addWidget(self._picker)
         self.driver.chosen.connect(self._ask)
 

@@ -7,7 +7,7 @@ from engine.analysis.validation.assessment import Assessment
 from engine.analysis.validation.scores import horizon_label
 from engine.data.signals import Channel
 from gui import theme
-from gui.widgets.controls import Choice, Notice, caption, label, row
+from gui.widgets.controls import Choice, Notice, Tone, caption, label, row
 from gui.widgets.plots.correlation import draw_test, tests_for
 from gui.widgets.plots.grid import PlotGrid
 
@@ -47,8 +47,9 @@ class ResidualsView(QWidget):
     ) -> None:
         self._report = found.tests
         self._colour = colour
+        failed: Tone = "info" if found.tests.harmless else "warning"
         self.verdict.say(
-            f"One step ahead: {found.tests.verdict}", "good" if found.tests.passed else "warning"
+            f"One step ahead: {found.tests.verdict}", "good" if found.tests.passed else failed
         )
         self.input.offer((name, at) for at, name in enumerate(inputs))
         self._picker.setVisible(len(inputs) > 1)

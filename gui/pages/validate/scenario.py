@@ -56,12 +56,19 @@ class ScenarioView(QWidget):
             if (self.driver.currentText(), saved.dataset) == (before, self._data):
                 self._generate()  # the same test, so that two models can be compared
             else:
-                self._data = saved.dataset
                 self._suggest()
 
     def _suggest(self) -> None:
-        self.form.set_options(suggested_scenario(self._saved.model, self.driver.value))
-        self._generate()
+        model = self._saved.model
+        driver = self.driver.value
+
+        def offer(scenario: Scenario) -> None:
+            self._data = self._saved.dataset
+            self.form.set_options(scenario)
+            self._generate()
+
+        self._data = None
+        self._query.ask(object(), lambda _: suggested_scenario(model, driver), offer)
 
     def _generate(self) -> None:
         try:
