@@ -25,8 +25,8 @@ class Page(QWidget):
     The `header` runs above both, for what needs the page's whole width.
     """
 
-    def __init__(self, session: Session) -> None:
-        super().__init__()
+    def __init__(self, session: Session, parent: QWidget) -> None:
+        super().__init__(parent)  # given later, it would have every widget styled once more
         self.session = session
         self.notice = Notice()
         self._advice = label(role="empty")

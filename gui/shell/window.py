@@ -1,7 +1,6 @@
 """The main window: the start page, or the project tree beside the pages."""
 
 import gc
-from importlib import import_module
 from pathlib import Path
 
 from PySide6.QtCore import QByteArray, QSize, Qt, QTimer
@@ -10,20 +9,20 @@ from PySide6.QtWidgets import (
     QMainWindow,
     QSplitter,
     QStackedWidget,
-    QTabWidget,
     QVBoxLayout,
     QWidget,
 )
 
+from engine.base.progress import Report
 from engine.training.recipe import Recipe
 from gui import theme
 from gui.folders import preferences
-from gui.pages import PAGES
 from gui.pages.page import Page
 from gui.session import Session
 from gui.shell.exporting import Exporting
 from gui.shell.importing import Importing
 from gui.shell.menus import Menus
+from gui.shell.page_tabs import PageTabs
 from gui.shell.project_files import ProjectFiles
 from gui.shell.project_tree import ProjectTree
 from gui.shell.start_page import StartPage
@@ -31,7 +30,6 @@ from gui.shell.status import Banner, JobBar
 from gui.widgets.focus import move_focus
 from projects.document import SHELVES
 
-_TITLES = [title for title, _, _ in PAGES]
 _FIRST_SIZE = QSize(1440, 900)
 _LEAST_SIZE = QSize(760, 460)
 _FRAME = QSize(16, 48)
@@ -47,12 +45,10 @@ class MainWindow(QMainWindow):
         self.importing = Importing(self, self.session, self.banner)
         self.exporting = Exporting(self, self.session, self.banner)
         self.tree = ProjectTree(self.session, self.banner)
-        self.tabs = QTabWidget()
+        self.tabs = PageTabs(self.session)
         self.start_page = StartPage(
             self.files, self.importing, self.type_model, self.show_manual, self._show_papers
         )
-        self._pages: dict[str, Page] = {}
-        self._used: set[str] = set()  # the pages that have been shown in this project
         self._may_close = False
         self._lay_out()
         self.menus = Menus(self.menuBar(), self)
@@ -68,22 +64,15 @@ class MainWindow(QMainWindow):
         self._show_project()
 
     def page(self, title: str) -> Page:
-        if title not in self._pages:
-            index = _TITLES.index(title)
-            kind = getattr(import_module(f"gui.pages.{title.lower()}"), PAGES[index][2])
-            self._pages[title] = kind(self.session)
-            self._holders[index].addWidget(self._pages[title])
-            self._pages[title].show()
-        return self._pages[title]
+        """A page of this project, by its title."""
+        return self.tabs.page(title)
 
     def show_page(self, title: str) -> None:
         self.tree.follow_page(title)
-        self._used.add(title)
-        self.tabs.setCurrentIndex(_TITLES.index(title))
+        self.tabs.turn_to(title)
         if self._stack.currentWidget() is self.start_page:
             self._stack.setCurrentWidget(self._splitter)
             self.tabs.setFocus()
-        self.page(title)
 
     def show_manual(self) -> None:
         from gui.shell.manual import Manual
@@ -113,16 +102,7 @@ class MainWindow(QMainWindow):
 
     def warm_up(self) -> None:
         """While the user reads the start page, get the pages and the kernels ready."""
-        from engine.training.warm_up import warm_up
-
-        title = next((own for own in _TITLES if own not in self._pages), "")
-        if title:
-            self.page(title)
-            QTimer.singleShot(30, self, self.warm_up)
-        else:
-            # All that is loaded by then stays, and would only make each full collection a stall.
-            job = self.session.jobs.start("", warm_up, lambda _: gc.freeze(), self.banner.say)
-            self.job_bar.announce(job)
+        self.tabs.build_ahead(then=self._warm_kernels)
 
     def closeEvent(self, event: QCloseEvent) -> None:
         if not self._may_close:
@@ -154,14 +134,6 @@ class MainWindow(QMainWindow):
     def _lay_out(self) -> None:
         self.setWindowIcon(theme.logo())
         self.setAcceptDrops(True)
-        self.tabs.tabBar().setObjectName("pages")
-        self._holders = []
-        for number, (title, icon, _) in enumerate(PAGES, 1):
-            holder = QWidget()
-            self._holders.append(QVBoxLayout(holder))
-            self._holders[-1].setContentsMargins(0, 0, 0, 0)
-            index = self.tabs.addTab(holder, theme.icon(icon), title)
-            self.tabs.setTabToolTip(index, f"{title} (Ctrl+{number})")
         self._splitter = QSplitter(Qt.Orientation.Horizontal)
         self._splitter.addWidget(self.tree)
         self._splitter.addWidget(self.tabs)
@@ -198,16 +170,18 @@ class MainWindow(QMainWindow):
         """A size leaves out the title bar and the frame, which are unknown until it is shown."""
         return self.screen().availableSize() - _FRAME
 
+    def _warm_kernels(self) -> None:
+        def work(report: Report) -> None:
+            from engine.training.warm_up import warm_up
+
+            warm_up(report)
+
+        # All that is loaded by then stays, and would only make each full collection a stall.
+        job = self.session.jobs.start("", work, lambda _: gc.freeze(), self.banner.say)
+        self.job_bar.announce(job)
+
     def _start_afresh(self) -> None:
-        """New pages for a new project: nothing typed, armed or zoomed can then be left over."""
-        used = [self._pages.pop(title) for title in self._used]
-        self._used.clear()
-        for page in used:
-            page.hide()
-            page.deleteLater()
-        self.tabs.blockSignals(True)
-        self.tabs.setCurrentIndex(_TITLES.index("Train" if self.session.model else "Data"))
-        self.tabs.blockSignals(False)
+        self.tabs.start_afresh("Train" if self.session.model else "Data")
 
     def _collect_garbage_here(self) -> None:
         """Python collects on whichever thread allocates, and plots must die on this one."""
@@ -222,7 +196,7 @@ class MainWindow(QMainWindow):
         self.setWindowModified(self.files.modified)
         session = self.session
         if session.undo_steps or any(map(session.project.items, SHELVES)):
-            self.show_page(_TITLES[self.tabs.currentIndex()])
+            self.show_page(self.tabs.title)
         else:
             self.start_page.refresh()
             self._stack.setCurrentWidget(self.start_page)

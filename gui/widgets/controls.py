@@ -240,8 +240,9 @@ class Notice(QLabel):
 
     def say(self, text: str, tone: Tone = "info") -> None:
         self.setText(text)
-        self.setProperty("tone", tone)
-        self.style().polish(self)
+        if text and tone != self.property("tone"):
+            self.setProperty("tone", tone)
+            self.style().polish(self)
         self.setHidden(not text)
 
     def complain(self, text: str) -> None:

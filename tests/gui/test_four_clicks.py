@@ -37,6 +37,7 @@ def test_a_dropped_step_test_gives_gains_in_the_parallel_form(window, tmp_path):
         lambda: window.page("Train").tune,
         lambda: window.page("Control").settings_form.shortcuts.buttons["Parallel"],
     ):
+        assert button().property("role") == "primary" or button().text() == "Parallel"
         click(button())
         settle(window)
     panel = window.page("Control").gains

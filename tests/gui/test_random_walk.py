@@ -45,20 +45,22 @@ from tests.samples import linear_plant, piecewise_plant, write_log
 ACTIONS = int(os.environ.get("WALK_ACTIONS", "600"))
 TEXTS = ["", "0", "1", "2", "3", "1-2", "0-4", "none", "-1", "0.3", "1e99", "nan", "<b>", "u(t-1)"]
 KEYS = [Qt.Key.Key_Plus, Qt.Key.Key_Minus, Qt.Key.Key_Left, Qt.Key.Key_Home]
+DIRECT = Qt.FindChildOption.FindDirectChildrenOnly
 TOO_LONG = ("Identify", "Study")  # jobs that the monkey stops rather than waits for
 
 
 def within_reach(parent):
-    for own in parent.children():
-        if isinstance(own, QWidget) and own.isVisible() and own.isEnabled():
+    for own in parent.findChildren(QWidget, options=DIRECT):
+        if own.isVisible() and own.isEnabled():
             yield own
-            if not isinstance(own, Plot):
+            if not isinstance(own, Plot | Choice | QAbstractButton):
                 yield from within_reach(own)
 
 
 def moves(window, rng):
     """One callable for each thing that a user could do now."""
-    scope = next((own for own in window.findChildren(QDialog) if own.isVisible()), window)
+    dialogs = window.findChildren(QDialog, options=DIRECT)
+    scope = next((own for own in dialogs if own.isVisible()), window)
     seen = list(within_reach(scope))
 
     def usable(kind):

@@ -3,11 +3,25 @@
 from dataclasses import replace
 
 import numpy as np
+from PySide6.QtCore import QCoreApplication, QEvent
 from PySide6.QtTest import QTest
+from shiboken6 import isValid
 
+from gui.pages import PAGES
+from gui.pages.page import Page
 from gui.shell.window import MainWindow
 from gui.widgets.plots.plot import Plot
-from tests.gui.driving import LEFT, choose, click, import_file, open_page, settle, train, type_into
+from tests.gui.driving import (
+    LEFT,
+    choose,
+    click,
+    import_file,
+    open_page,
+    settle,
+    train,
+    type_into,
+    wait_until,
+)
 from tests.samples import linear_plant, write_log
 
 
@@ -33,6 +47,21 @@ def test_the_tree_nests_items_and_highlights_the_one_in_front(window):
     assert tree.chosen is controller and window.page("Control").isVisible()
     session.edit("delete", lambda project: project.removed(first))
     assert tree.node_of(controller).parent() is None
+
+
+def test_a_new_project_gets_its_pages_ahead_and_the_old_ones_go(example):
+    ready = []
+    example.tabs.build_ahead(then=lambda: ready.append(example.findChildren(Page)))
+    wait_until(lambda: ready)
+    assert len(ready[0]) == len(PAGES)
+    old = open_page(example, "Control")
+    example.menus.actions["New project"].trigger()
+
+    def renewed():
+        QCoreApplication.sendPostedEvents(None, QEvent.Type.DeferredDelete)
+        return not isValid(old) and len(example.findChildren(Page)) == len(PAGES)
+
+    wait_until(renewed, seconds=60)
 
 
 def test_a_new_project_keeps_nothing_typed(example):

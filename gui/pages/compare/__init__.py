@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QHeaderView, QListWidget, QListWidgetItem
+from PySide6.QtWidgets import QHeaderView, QListWidget, QListWidgetItem, QWidget
 
 from engine.analysis.validation.replay import FREE_RUN
 from engine.analysis.validation.scores import horizon_label
@@ -26,14 +26,15 @@ from projects.overview import comparison_table
 
 _MOST_OVERLAID = 8
 _MOST_TESTED = 3
+_TESTS_IN_A_ROW = 5
 _ONLY_IF_THEY_DIFFER = ("Channel", "Data set")
 _ONLY_WHEN_COPIED = "Method"  # the name mostly tells it
 _MEASURES = ("RMSE", "NMSE", "Fit [%]")
 
 
 class ComparePage(Page):
-    def __init__(self, session: Session) -> None:
-        super().__init__(session)
+    def __init__(self, session: Session, parent: QWidget) -> None:
+        super().__init__(session, parent)
         self._query = Query(session.jobs, self.notice.complain, lambda: self._show([]))
         self._hidden = set[str]()
         self._listed: object = None
@@ -158,6 +159,9 @@ class ComparePage(Page):
         self._hidden ^= {item.data(Qt.ItemDataRole.UserRole)}
         self.refresh()
 
+    def _draw_tests(self) -> None:
+        draw_tests(self.tests, self.entries[-_MOST_TESTED:], self.input.value, self.session.project)
+
     def _draw(self) -> None:
         view = self.views.currentWidget()
         base = self.session.model
@@ -166,7 +170,8 @@ class ComparePage(Page):
         self._form.show_field(self.use, view is not self.frequency)
         self._form.show_field(self.input, view is not self.overlay and self.input.count() > 1)
         if view is self.tests:
-            draw_tests(self.tests, self.entries[-_MOST_TESTED:], self.input.value, project)
+            count = _TESTS_IN_A_ROW * len(self.entries[-_MOST_TESTED:])
+            self.tests.when_ready(count, self._draw_tests)
         elif view is self.overlay:
             draw_responses(self.overlay, self.entries, project)
         elif base:

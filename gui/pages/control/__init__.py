@@ -4,6 +4,8 @@ from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 
+from PySide6.QtWidgets import QWidget
+
 from engine.base.errors import Problem
 from engine.base.progress import Report
 from engine.control.controller import Controller, Gains
@@ -34,8 +36,8 @@ _INVERSE = "This is an inverse model. A controller is tuned on a forward one: ch
 class ControlPage(Page):
     """Every change of gains is an edit of the project's controller, which can be undone."""
 
-    def __init__(self, session: Session) -> None:
-        super().__init__(session)
+    def __init__(self, session: Session, parent: QWidget) -> None:
+        super().__init__(session, parent)
         self._channels: object = None
         self._idle = True
         self.results = Results(session, self)

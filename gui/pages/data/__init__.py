@@ -2,6 +2,8 @@
 
 from collections.abc import Callable
 
+from PySide6.QtWidgets import QWidget
+
 from engine.base.errors import Problem
 from engine.data.dataset import DataSet
 from gui.pages.data.advice import AdviceView
@@ -23,8 +25,8 @@ _NO_ROLES = (
 
 
 class DataPage(Page):
-    def __init__(self, session: Session) -> None:
-        super().__init__(session)
+    def __init__(self, session: Session, parent: QWidget) -> None:
+        super().__init__(session, parent)
         self.signals = SignalsView(session.jobs, self._edit, self.notice.complain)
         self.prepared = PreparedView(session.jobs)
         self.advice = AdviceView(session.jobs)

@@ -3,7 +3,7 @@
 from functools import partial
 
 from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QMenu, QSlider
+from PySide6.QtWidgets import QMenu, QSlider, QWidget
 
 from engine.analysis.description.pairs import Description
 from engine.analysis.description.portrait import Portrait, portray
@@ -32,8 +32,8 @@ _LINEAR_FORMATS = {"python": "For python-control…", "matlab": "For MATLAB…"}
 
 
 class DynamicsPage(Page):
-    def __init__(self, session: Session) -> None:
-        super().__init__(session)
+    def __init__(self, session: Session, parent: QWidget) -> None:
+        super().__init__(session, parent)
         self.portrait: Portrait | None = None
         self._saved: SavedModel | None = None
         self._asked: object = None

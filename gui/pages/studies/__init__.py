@@ -4,6 +4,8 @@ from collections.abc import Callable
 from functools import partial, reduce
 from typing import NamedTuple
 
+from PySide6.QtWidgets import QWidget
+
 from engine.analysis.studies import plans
 from engine.analysis.studies.papers import Experiment, exchanger_tables, modular_examples
 from engine.analysis.studies.summary import best_arm, study_table, study_verdict
@@ -55,8 +57,8 @@ _NOTHING_YET = "A study trains many models to answer one question. Choose one, a
 
 
 class StudiesPage(Page):
-    def __init__(self, session: Session) -> None:
-        super().__init__(session)
+    def __init__(self, session: Session, parent: QWidget) -> None:
+        super().__init__(session, parent)
         self._shown: object = None
         self._followed: object = None
         self._job: Job[list[SavedStudy]] | None = None

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from functools import partial
 
-from PySide6.QtWidgets import QPushButton
+from PySide6.QtWidgets import QPushButton, QWidget
 
 from engine.base.errors import Problem
 from engine.base.progress import Report
@@ -35,8 +35,8 @@ _NOTHING_YET = "Press Identify to find a model automatically, or choose a method
 class TrainPage(Page):
     """Each training, refinement or edit adds a model, and leaves the others as they are."""
 
-    def __init__(self, session: Session) -> None:
-        super().__init__(session)
+    def __init__(self, session: Session, parent: QWidget) -> None:
+        super().__init__(session, parent)
         self._job: Job[SavedModel] | None = None
         self._watched = False
         self.problem = Notice()

@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from functools import partial
 
+from PySide6.QtWidgets import QWidget
+
 from engine.analysis.description.regions import Region
 from engine.analysis.validation.assessment import Assessment, assess
 from engine.base.progress import Report
@@ -38,8 +40,8 @@ class _Result:
 
 
 class ValidatePage(Page):
-    def __init__(self, session: Session) -> None:
-        super().__init__(session)
+    def __init__(self, session: Session, parent: QWidget) -> None:
+        super().__init__(session, parent)
         self._asked: Selection | None = None
         self.result: _Result | None = None
         self._drawn: dict[object, theme.Theme] = {}

@@ -4,6 +4,7 @@ import numpy as np
 from PySide6.QtWidgets import QVBoxLayout, QWidget
 
 from engine.analysis.validation.assessment import Assessment
+from engine.analysis.validation.correlation import ResidualReport
 from engine.analysis.validation.scores import horizon_label
 from engine.data.signals import Channel
 from gui import theme
@@ -17,6 +18,7 @@ _UNTESTED = "Not tested against {}: it does not move in these rows, or they are 
 class ResidualsView(QWidget):
     def __init__(self) -> None:
         super().__init__()
+        self._report: ResidualReport | None = None
         self.verdict = Notice()
         self.shape = PlotGrid()
         self.tests = PlotGrid()
@@ -36,6 +38,7 @@ class ResidualsView(QWidget):
         self.input.chosen.connect(self._draw_tests)
 
     def clear(self) -> None:
+        self._report = None
         self.verdict.say("")
         self._picker.hide()
         self.untested.hide()
@@ -53,7 +56,7 @@ class ResidualsView(QWidget):
         )
         self.input.offer((name, at) for at, name in enumerate(inputs))
         self._picker.setVisible(len(inputs) > 1)
-        self._draw_tests()
+        self.tests.when_ready(4, self._draw_tests)
         spread = found.distribution
         own_past, *others = self.shape.arrange(3 if spread else 1, 3)
         draw_test(own_past, found.tests.tests[0], colour)
@@ -73,6 +76,8 @@ class ResidualsView(QWidget):
         quantiles.fit()
 
     def _draw_tests(self) -> None:
+        if not self._report:
+            return
         tests = [test for test in tests_for(self._report, self.input.value)[1:] if test.applies]
         self.tests.setVisible(bool(tests))
         self.untested.setText(_UNTESTED.format(self.input.currentText()))

@@ -17,7 +17,7 @@ class Axis(pg.AxisItem):
         self._lines: list[str] | None = None
         self._whole = False
         super().__init__(side)
-        self.enableAutoSIPrefix(False)  # only here: a later call would rescale the ticks
+        self.enableAutoSIPrefix(False)
         self.setStyle(maxTickLevel=0, maxTextLevel=0)
         self.setTickDensity(1.5)
 
@@ -40,6 +40,9 @@ class Axis(pg.AxisItem):
         ]
         widths = (metrics.horizontalAdvance(text) for level in levels for _, text in level)
         return math.ceil(max(widths, default=0) + len(self._lines or ()) * metrics.height() + 16)
+
+    def updateAutoSIPrefix(self) -> None:
+        """Ticks are never rescaled, and pyqtgraph would set the name anew for nothing."""
 
     def generateDrawSpecs(self, painter: Any) -> Any:
         specs = super().generateDrawSpecs(painter)  # the line, the ticks and their texts

@@ -1,8 +1,9 @@
 """Several plots in a grid or a stack."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 
-from PySide6.QtCore import Signal
+from PySide6.QtCore import QTimer, Signal
 from PySide6.QtWidgets import QGridLayout, QSizePolicy, QWidget
 
 from gui.widgets.plots.items import SweepingBox
@@ -11,6 +12,7 @@ from gui.widgets.plots.timeline import Timeline
 
 _TIME_AXIS_HEIGHT = 36
 _STRIP_HEIGHT = 34
+_MOST_AT_ONCE = 8
 
 
 class PlotGrid(QWidget):
@@ -50,6 +52,16 @@ class PlotGrid(QWidget):
         for place in range(self._grid.columnCount()):
             self._grid.setColumnStretch(place, int(place < min(columns, count)))
         return self.plots[:count]
+
+    def when_ready(self, count: int, draw: Callable[[], object]) -> None:
+        """Call `draw` once there are `count` plots. Making many at once would stall the window."""
+        missing = count - len(self.plots)
+        for _ in range(min(missing, _MOST_AT_ONCE)):
+            self._add_plot()
+        if missing > 0:
+            QTimer.singleShot(0, self, partial(self.when_ready, count, draw))
+        else:
+            draw()
 
     def mark_runs(self, timeline: Timeline) -> None:
         """Once the stack's plots have begun. The top one carries the runs' names."""

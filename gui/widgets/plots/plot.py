@@ -57,7 +57,7 @@ class Plot(pg.GraphicsView):
         self.box.sigResized.connect(self._fit_axis)
         add_action(self, "Show all", self.fit)
         add_saving_actions(self, self._curves)
-        self.begin()
+        self.setBackground(theme.current().surface)
 
     def begin(
         self,
