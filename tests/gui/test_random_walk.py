@@ -42,11 +42,12 @@ from tests.gui.driving import (
 from tests.gui.pacing import hold_every_job
 from tests.samples import linear_plant, piecewise_plant, write_log
 
-ACTIONS = int(os.environ.get("WALK_ACTIONS", "600"))
+ACTIONS = int(os.environ.get("WALK_ACTIONS", "1000"))
+PAINTED_EVERY = 10  # actions; painting would take a quarter of the time
 TEXTS = ["", "0", "1", "2", "3", "1-2", "0-4", "none", "-1", "0.3", "1e99", "nan", "<b>", "u(t-1)"]
 KEYS = [Qt.Key.Key_Plus, Qt.Key.Key_Minus, Qt.Key.Key_Left, Qt.Key.Key_Home]
 DIRECT = Qt.FindChildOption.FindDirectChildrenOnly
-TOO_LONG = ("Identify", "Study")  # jobs that the monkey stops rather than waits for
+TOO_LONG = ("Identify", "MLP", "Study")  # jobs that the monkey stops rather than waits for
 
 
 def within_reach(parent):
@@ -133,7 +134,8 @@ def walk(window, answers, rng, log, monkeypatch):
     monkeypatch.setattr(jobs, "_OVERDUE_MS", 0)
     window.session.jobs._timer.setInterval(1)
     running, released = window.session.jobs.running, hold_every_job(monkeypatch)
-    for _ in range(ACTIONS):
+    for action in range(ACTIONS):
+        window.setUpdatesEnabled(action % PAINTED_EVERY == 0)
         answers.paths = rng.choice([[], [log.with_name("p.h5")], [log.with_name("p.h5")], [log]])
         answers.button = rng.choice(
             [QMessageBox.StandardButton.Save, QMessageBox.StandardButton.Cancel]
@@ -146,6 +148,7 @@ def walk(window, answers, rng, log, monkeypatch):
             run_jobs(running, released)
         QApplication.processEvents()
         QCoreApplication.sendPostedEvents(None, QEvent.Type.DeferredDelete)
+    window.setUpdatesEnabled(True)
     run_jobs(running, released)
 
 

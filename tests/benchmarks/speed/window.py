@@ -15,7 +15,7 @@ from pathlib import Path
 import numpy as np
 from PySide6.QtCore import Qt, QTimer
 from PySide6.QtTest import QTest
-from PySide6.QtWidgets import QApplication, QTabWidget
+from PySide6.QtWidgets import QApplication, QDialog, QTabWidget
 
 from engine.training.recipe import Recipe
 from gui.application import prepare_process
@@ -119,6 +119,10 @@ def whole_day(window, during, log):
     choose(studies.recipe.method, "arx")
     studies.repeats.setValue(2)
     during("Study of 2 runs", click, studies.run)
+    for name in ("Export model code", "Export controller code", "Type in a model", "Manual"):
+        during(name, window.menus.actions[name].trigger)
+        for dialog in window.findChildren(QDialog):
+            dialog.reject()
     window.files.path = log.with_suffix(".h5")
     during("Save", window.files.save)
     during("Open", window.files.open, window.files.path)
