@@ -1,7 +1,7 @@
 """Asks for a model that the user knows, and adds it to the project."""
 
 from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QDialog, QVBoxLayout, QWidget
+from PySide6.QtWidgets import QDialog, QLayout, QVBoxLayout, QWidget
 
 from engine.base.errors import Problem
 from engine.training.known_plant import KnownPlant
@@ -25,15 +25,16 @@ class TypingDialog(QDialog):
         self._session = session
         self.setWindowTitle("Type in a model")
         self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
-        self.setMinimumWidth(380)
         self.form = OptionForm(KnownPlant)
         self.problem = Notice()
         self.add = button("Add the model", "Add it to the project", self._add, role="primary")
         cancel = button("Cancel", "Add nothing", self.reject)
         layout = QVBoxLayout(self)
-        for widget in (label(_HINT, "muted"), self.form, self.problem):
+        layout.setSizeConstraint(QLayout.SizeConstraint.SetFixedSize)  # follows the structure
+        hint = label(_HINT, "muted")
+        hint.setFixedWidth(380)
+        for widget in (hint, self.form, self.problem):
             layout.addWidget(widget)
-        layout.addStretch(1)
         layout.addWidget(row(None, cancel, self.add))
         for own in (self.add, cancel):
             own.setAutoDefault(False)  # Return only ends the entry of a field

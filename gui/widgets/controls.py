@@ -236,11 +236,12 @@ class Notice(QLabel):
         super().__init__(textFormat=Qt.TextFormat.PlainText, wordWrap=True)
         self.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
         self.setMinimumWidth(50)
+        self.setProperty("tone", "info")  # a label takes its padding only when it is first styled
         self.say("")
 
     def say(self, text: str, tone: Tone = "info") -> None:
         self.setText(text)
-        if text and tone != self.property("tone"):
+        if tone != self.property("tone"):
             self.setProperty("tone", tone)
             self.style().polish(self)
         self.setHidden(not text)

@@ -68,6 +68,7 @@ def test_the_grade_comes_first_and_an_unusable_model_gets_no_praise(example):
     page.response.region_table.choose_row(4)
     assert page.response.meanings.text().startswith("5. ")
 
+    assert page.grade.contentsRect().left() > 8  # the text is clear of the coloured bar
     page = open_page(example, "Compare")
     open_tab(example, page.views, "Frequency")
     names = {own.name for own in example.session.project.models}

@@ -47,13 +47,14 @@ class Region:
 
     where: str
     gain: float
-    lag: float  # seconds
+    lag: float  # seconds; of the slowest mode, where a `Zone` gives that of its formula
     rmse: float  # one step ahead
 
     def __str__(self) -> str:
         if math.isnan(self.gain):
             return self.where
-        return f"{self.where}: gain {number(self.gain)}, lag {duration_text(self.lag, 2)}"
+        mode = duration_text(self.lag, 2)
+        return f"{self.where}: gain {number(self.gain)}, slowest mode {mode}"
 
 
 def zones(swept: Sweep) -> list[Zone]:
@@ -114,7 +115,9 @@ def region_table(regions: Sequence[Region], errors: Table) -> Table:
         (name, region.gain, region.lag, rmse, samples, region.where)
         for region, (name, samples, rmse) in zip(regions, errors.rows, strict=False)
     )
-    return Table("Regions", ("Region", "Gain", "Lag [s]", "RMSE", "Samples", "Where"), rows)
+    return Table(
+        "Regions", ("Region", "Gain", "Slowest mode [s]", "RMSE", "Samples", "Where"), rows
+    )
 
 
 def _at_rest(model: Model, pair: Pair, column: int) -> tuple[float, float]:

@@ -160,7 +160,8 @@ class ComparePage(Page):
         self.refresh()
 
     def _draw_tests(self) -> None:
-        draw_tests(self.tests, self.entries[-_MOST_TESTED:], self.input.value, self.session.project)
+        ranked = sorted(self.entries, key=lambda entry: entry.saved is self.session.model)
+        draw_tests(self.tests, ranked[-_MOST_TESTED:], self.input.value, self.session.project)
 
     def _draw(self) -> None:
         view = self.views.currentWidget()

@@ -134,8 +134,9 @@ class MapView(QWidget):
         if not known.any():
             return [grey] * len(figures)
         low, high = np.quantile(figures[known], [0.05, 0.95])
-        # Its darkest third would vanish on a dark plot.
-        shades = pg.colormap.get("viridis").getSubset(0.3, 0.7)
+        # Its darkest part would vanish on a dark plot, and its brightest on a light one.
+        start, span = (0.4, 0.6) if theme.current() is theme.DARK else (0.1, 0.8)
+        shades = pg.colormap.get("viridis").getSubset(start, span)
         for share in (0.0, 0.5, 1.0):
             name = f"{self.colouring.currentText()} {number(low + share * (high - low))}"
             self.plot.points([], [], shades[share], name)

@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike
 from PySide6.QtCore import QRectF, QSizeF, Qt, Signal
 from PySide6.QtGui import QColor, QPainter
 
+from engine.base.arrays import Array
 from engine.base.envelope import Envelope
 from gui import theme
 from gui.widgets.plots.timeline import Timeline
@@ -34,10 +35,17 @@ class Trace(pg.PlotCurveItem):
         if wanted != self._shown:
             self._shown = wanted
             x, y, joined = self.envelope.view(*wanted)
-            # A pen's unit is the device's pixel. A wide one is slow for many points, or if smooth.
-            few, pen = len(x) < 1200, self.opts["pen"]
-            pen.setWidth(int(density) if few else 1)
+            # A pen's unit is the device's pixel. A wide one is slow for much ink, or if smooth.
+            few = len(x) < 1200
+            pen = self.opts["pen"]
+            pen.setWidth(int(density) if few or _is_calm(y) else 1)
             self.updateData(x=x, y=y, pen=pen, connect=joined, antialias=few and density < 2)
+
+
+def _is_calm(y: Array) -> bool:
+    """Whether the curve runs up and down its range no more than a few dozen times."""
+    known = y[np.isfinite(y)]
+    return bool(len(known) and abs(np.diff(known)).sum() < 100 * np.ptp(known))
 
 
 class Shading(pg.GraphicsObject):

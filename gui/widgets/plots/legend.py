@@ -45,6 +45,7 @@ class Legend(pg.GraphicsWidget):
             if isinstance(item, pg.PlotCurveItem):
                 pen = pg.mkPen(item.opts["pen"])
                 pen.setWidth(2)
+                pen.setCosmetic(False)  # or it would be half as wide at 200%
                 painter.setPen(pen)
                 painter.drawLine(middle - QPointF(7, 0), middle + QPointF(7, 0))
             else:

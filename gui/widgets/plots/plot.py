@@ -189,7 +189,8 @@ class Plot(pg.GraphicsView):
     def rule(self, colour: str, x: float | None = None, y: float | None = None) -> Any:
         """A dashed line across the plot."""
         place = self._placed([x or 0], [y or 0])[x is None][0]
-        item = pg.InfiniteLine(place, 0 if x is None else 90, _pen(colour, 1, dashed=True))
+        pen = _pen(colour, int(self.devicePixelRatio()), dashed=True)
+        item = pg.InfiniteLine(place, 0 if x is None else 90, pen)
         self.frame.add(item, fitted=False)
         return item
 
