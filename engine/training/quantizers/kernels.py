@@ -13,6 +13,7 @@ from engine.base.compiled import kernel
 
 SOM, WTA, FSCL, FCL, KMEANS = range(5)
 _LANES = 16
+_NOT_NEGATIVE = 0xFFFFFF  # a mask that spares an index its check for counting from the end
 _NEGLIGIBLE = 1e-8  # a smaller neighbourhood weight moves nothing in single precision
 _WINNER_ONLY = math.sqrt(-0.5 / math.log(_NEGLIGIBLE))  # as a radius
 
@@ -56,6 +57,73 @@ def _fill_bells(radius: float, height: int, width: int, down: Array, across: Arr
 
 
 @kernel
+def _draw_row(order: Indices, turn: int, draw: float) -> tuple[int, int]:
+    """One step of a shuffle of `order`: the row whose turn it is, and the next turn."""
+    pick = turn + int(draw * (len(order) - turn))
+    row = order[pick]
+    order[pick], order[turn] = order[turn], row
+    return row, turn + 1 if turn + 1 < len(order) else 0
+
+
+@kernel
+def _place_of_least(bits: Indices, lanes: int) -> int:
+    """Non-negative floats sort like their bits, and a minimum of integers vectorises."""
+    least = np.int64(2**63 - 1)
+    for i in range(lanes):
+        least = min(least, np.int64(bits[i]) << 32 | i)
+    return int(least & 0xFFFFFFFF)
+
+
+@kernel
+def _move_winners(
+    rows: Array,
+    order: Indices,
+    draws: Array,
+    turn: int,
+    sees: Array,
+    weights: Array,
+    wins: Array,
+    rate: float,
+    rate_factor: float,
+) -> float:
+    """`learn` where no neighbour moves. A sweep then only reads, and takes five columns at once."""
+    lanes = weights.shape[1] // _LANES * _LANES
+    scratch = _aligned(2, lanes)
+    squares, idle = scratch[0], scratch[1]
+    bits = squares.view(np.int32)
+    idle[len(wins) :] = np.inf
+    # Columns beyond the last repeat it, and count for nothing.
+    columns = np.minimum(np.arange(len(sees) + 4), len(sees) - 1).astype(np.uint64)
+    counts = np.append(sees, np.zeros(4, np.float32))
+    total = 0.0
+    for draw in draws:
+        row, turn = _draw_row(order, turn, draw)
+        for i in range(lanes):
+            squares[i] = idle[i]
+        for group in range((len(sees) + 4) // 5):
+            j = 5 * (group & _NOT_NEGATIVE)
+            a, b, c = columns[j], columns[j + 1], columns[j + 2]
+            d, e = columns[j + 3], columns[j + 4]
+            x = rows[row, a], rows[row, b], rows[row, c], rows[row, d], rows[row, e]
+            seen = counts[j], counts[j + 1], counts[j + 2], counts[j + 3], counts[j + 4]
+            for i in range(lanes):
+                squares[i] += (
+                    seen[0] * (x[0] - weights[a, i]) ** 2
+                    + seen[1] * (x[1] - weights[b, i]) ** 2
+                    + seen[2] * (x[2] - weights[c, i]) ** 2
+                    + seen[3] * (x[3] - weights[d, i]) ** 2
+                    + seen[4] * (x[4] - weights[e, i]) ** 2
+                )
+        winner = _place_of_least(bits, lanes)
+        total += math.sqrt(squares[winner])
+        wins[winner] += 1.0
+        for j in range(len(weights)):
+            weights[j, winner] += np.float32(rate) * (rows[row, j] - weights[j, winner])
+        rate *= rate_factor
+    return total
+
+
+@kernel
 def learn(
     rule: int,
     rows: Array,
@@ -77,6 +145,10 @@ def learn(
     neighbourhood. If `maps` has rows, they are the units' affine coefficients, and learn alongside.
     """
     rate, radius, rate_factor, radius_factor, sharing = schedule
+    turn = done % len(order)
+    alone = rule == WTA or (rule == SOM and radius <= _WINNER_ONLY and radius_factor <= 1)
+    if alone and not len(maps):
+        return _move_winners(rows, order, draws, turn, sees, weights, wins, rate, rate_factor)
     units, lanes = len(wins), weights.shape[1] // _LANES * _LANES
     # A chain is taken as one column, which is cheaper; so is a grid, once only the winner moves.
     width = columns if 0 < columns < units and radius > _WINNER_ONLY else 1
@@ -85,17 +157,15 @@ def learn(
     down, across = np.zeros(2 * lanes, np.float32), np.zeros(2 * width + 1, np.float32)
     places, bits = (np.arange(lanes) % width).astype(np.uint32), squares.view(np.int32)
     idle[units:], down[lanes] = np.inf, 1.0
-    turn, last, stale, total = done % len(order), 0, 0, 0.0
+    last, stale, total = 0, 0, 0.0
     for step in range(len(draws) + 1):
         row = last  # the extra sweep at the end only applies the last update
         if step < len(draws):
-            pick = turn + int(draws[step] * (len(order) - turn))
-            row = order[pick]
-            order[pick], order[turn] = order[turn], row
-            turn = turn + 1 if turn + 1 < len(order) else 0
+            row, turn = _draw_row(order, turn, draws[step])
         for i in range(lanes):
             squares[i] = idle[i]
-        for j in range(0, len(weights), 2):
+        for pair in range(len(weights) // 2):
+            j = 2 * (pair & _NOT_NEGATIVE)
             old_a, new_a, sees_a = rows[last, j], rows[row, j], sees[j]
             old_b, new_b, sees_b = rows[last, j + 1], rows[row, j + 1], sees[j + 1]
             for i in range(lanes):
@@ -108,11 +178,7 @@ def learn(
         if rule == FSCL:
             for i in range(units):
                 squares[i] *= wins[i] * wins[i]
-        # Non-negative floats sort like their bits, and a minimum of integers vectorises.
-        least = np.int64(2**63 - 1)
-        for i in range(lanes):
-            least = min(least, np.int64(bits[i]) << 32 | i)
-        winner, last = int(least & 0xFFFFFFFF), row
+        winner, last = _place_of_least(bits, lanes), row
         total += math.sqrt(squares[winner]) / (wins[winner] if rule == FSCL else 1.0)
         wins[winner] += 1.0
         if rule == SOM and not stale:

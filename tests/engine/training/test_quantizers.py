@@ -85,3 +85,18 @@ def test_rows_that_repeat_do_no_harm(name):
 def test_more_units_than_rows_is_refused():
     with pytest.raises(Problem, match=r"more regions \(100\) than training rows \(29\)"):
         quantize(regression(*piecewise_plant(40)), QuantizerOptions(units=100), 0, silent)
+
+
+@pytest.mark.parametrize("name", ["som", "wta"])
+@pytest.mark.parametrize("width", [2, 6, 10])
+def test_the_quick_path_for_a_lone_winner_follows_the_plain_rule(name, width):
+    rng = np.random.default_rng(2)
+    rows, start = rng.normal(size=(300, width)), rng.normal(size=(20, width))
+    weights, order = kernels.by_column(start), np.arange(300)
+    sees = np.float32(np.arange(width) != 1)
+    shuffle = kernels.packed_rows(rows[:, :-1], rows[:, -1]), order, rng.random(300), 0
+    schedule, no_maps = (0.5, 0.1, 0.99, 0.98, 1), (np.zeros((0, width)), np.zeros(width))
+    state = sees, weights, np.ones(20), 20, schedule, *no_maps
+    kernels.learn(QUANTIZERS.index(name), *shuffle, *state)
+    expected, _ = plain_learning("wta", rows[order], start, 20, sees > 0, 0.1)
+    np.testing.assert_allclose(weights[:, :20].T, expected, atol=1e-4)
