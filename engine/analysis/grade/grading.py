@@ -135,7 +135,7 @@ class _Loop:
         else:
             yield _fit(self._model, self._pair.target, error, "doubtful")
             if not self._evidence.complete and error > _ROUGH:
-                text = "The plant is more complex than this model, whose intervals are too narrow."
+                text = "The plant is more complex than this model."
                 yield Reason("doubtful", text)
 
     def information(self) -> Iterator[Reason]:

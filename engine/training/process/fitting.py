@@ -19,6 +19,7 @@ from engine.training.process.balance import balanced
 from engine.training.process.feedback import find_feedback
 from engine.training.process.leftovers import inputs_explain_more
 from engine.training.process.likelihood import Evaluation, Likelihood
+from engine.training.process.misfit import shortfall, static_gains, widened
 from engine.training.process.operation import whole_runs, without_shutdowns
 from engine.training.process.options import Given, ProcessOptions
 from engine.training.process.posterior import plausible_paths
@@ -31,6 +32,9 @@ _MOST_ROWS = 2000
 _MOST_ROWS_UNDER_FEEDBACK = 5000  # averaging blurs what is cause and what is effect
 _SAMPLES_IN_RESPONSE = 20
 _MOST_PATHS_IN_DEPTH = 4
+# Shares of the static gain that the paths miss.
+_CLEARLY_SHORT = 0.1
+_FAR_SHORT = 0.2
 
 
 def fit_process(
@@ -46,9 +50,10 @@ def fit_process(
     complete = True
     for index, target in enumerate(signals.outputs):
         tick = partial(report, Progress("Fitting a process model", index / len(signals.outputs)))
-        fit = _OutputFit(signals, scaling, target, options, loops, tick)
-        equations.append(fit.equation(np.random.default_rng([seed, index])))
-        complete = complete and not inputs_explain_more(fit.likelihood, fit.selection.best)
+        rng = np.random.default_rng([seed, index])
+        fit = _OutputFit(signals, scaling, target, options, loops, rng, tick)
+        equations.append(fit.equation())
+        complete = complete and fit.complete
     model = ProcessModel(signals.channels, signals.sample_time, scaling, tuple(equations))
     model.check()
     model = balanced(model, signals)
@@ -71,6 +76,7 @@ class _OutputFit:
         target: int,
         options: ProcessOptions,
         loops: Sequence[Feedback],
+        rng: np.random.Generator,
         tick: Callable[[], None],
     ) -> None:
         self._signals = signals
@@ -93,7 +99,15 @@ class _OutputFit:
             finer = self._resolving_factor()
             if finer < factor:
                 self._search(finer, rows)
-        self.selection.refine_paths(self._in_depth or options != ProcessOptions())
+        self._thorough = self._in_depth or options != ProcessOptions()
+        self.selection.refine_paths(self._thorough)
+        self._rng = rng
+        best = self.selection.best
+        self._gains = static_gains(self.likelihood, best.hypothesis, rng)
+        self.complete = not (
+            shortfall(self._paths(best), self._gains, 0.01) > _CLEARLY_SHORT
+            or inputs_explain_more(self.likelihood, best)
+        )
 
     def _search(self, factor: int, rows: int) -> None:
         data = working_data(
@@ -122,16 +136,45 @@ class _OutputFit:
         quickest = min(times, default=0.0) * self.likelihood.data.factor
         return max(int(quickest / _SAMPLES_IN_RESPONSE), 1)
 
-    def equation(self, rng: np.random.Generator) -> Equation:
-        """The best hypothesis and the plausible ones, in engineering units."""
-        best = self.selection.best
-        paths, offset = self.likelihood.solved(best.hypothesis, best.coefficients())
+    def _paths(self, evaluation: Evaluation) -> tuple[Path, ...]:
+        return self.likelihood.solved(evaluation.hypothesis, evaluation.coefficients())[0]
+
+    def _plausible(self, likelihood: Likelihood, search: StructureSearch) -> list[tuple[Path, ...]]:
         steps = 6 if self._in_depth else 2
-        draws = plausible_paths(self.likelihood, self.selection.tried, steps, rng, self._tick)
+        return plausible_paths(likelihood, search.tried, steps, self._rng, self._tick)
+
+    def _best_and_plausible(self) -> tuple[Evaluation, list[tuple[Path, ...]]]:
+        """Where the prediction error fits only a plant's quick part, a free run fits the rest."""
+        best = self.selection.best
+        paths = self._paths(best)
+        draws = self._plausible(self.likelihood, self.selection)
+        far_short = not self.complete and shortfall(paths, self._gains, 0.25) > _FAR_SHORT
+        if self._loops or not (far_short and self._in_depth):
+            return best, draws
+        givens = [_settling(given) for given in self.likelihood.givens]
+        free_run = Likelihood(self.likelihood.data, givens, free_run=True)
+        search = StructureSearch(free_run, self._options.start, {}, self._tick)
+        search.find_paths()
+        search.refine_paths(self._thorough)
+        slow = self._paths(search.best)
+        if shortfall(slow, self._gains, 0.5) >= shortfall(paths, self._gains, 0.5):
+            return best, draws
+        others = self._plausible(free_run, search)
+        if any(a.direction != b.direction for a, b in zip(paths, slow, strict=True)):
+            return search.best, others
+        # The free run gives the better picture, but a controller has to hold on both.
+        return search.best, others[::2] + draws[::2]
+
+    def equation(self) -> Equation:
+        """The best hypothesis and the plausible ones, in engineering units."""
+        best, draws = self._best_and_plausible()
+        paths, offset = self.likelihood.solved(best.hypothesis, best.coefficients())
+        if not self.complete:
+            draws = widened(draws, self._gains)
         return Equation(
             self._engineering(paths),
             float(self._scaling.centre[self._target] + self._scaling.spread[self._target] * offset),
-            self._disturbance(best),
+            self._disturbance(self.selection.best),
             best.hypothesis.resting > 0,
             np.array([[path.as_row() for path in self._engineering(draw)] for draw in draws]),
         )
@@ -161,6 +204,11 @@ class _OutputFit:
             tuple(periods),
             1 - (1 - best.tracking) ** (1 / data.factor),
         )
+
+
+def _settling(given: Given) -> Given:
+    shapes = [own for own in map(Path, given.structures) if not (own.integrates or own.unstable)]
+    return replace(given, structures=tuple(own.structure for own in shapes))
 
 
 def _in_working_units(given: Given, units: Units) -> Given:

@@ -48,7 +48,7 @@ def _other_dynamics(likelihood: Likelihood, best: Evaluation) -> Array:
         lags = {*range(first, _RECENT), *range(max(delay - 2, first), delay + 4)}
         rows += [_delayed(inputs, lag) for lag in sorted(lags)]
         for lag in np.geomspace(2, max(data.span / 8, 3), 6).tolist():
-            rows.append(_filtered(likelihood, inputs, Path("lag", 1.0, lag, dead_time=delay)))
+            rows.append(filtered(likelihood, inputs, Path("lag", 1.0, lag, dead_time=delay)))
     return np.array(rows)
 
 
@@ -64,11 +64,11 @@ def _curvatures(likelihood: Likelihood, best: Evaluation) -> Array:
         terms = [inputs**2, inputs**3, inputs * level, level**2, level**3, abs(motion)]
         terms += [np.sign(motion), inputs * level**2, inputs**2 * level]
         quick = Path("lag", 1.0, 1.0, dead_time=shape.dead_time)
-        rows += [_filtered(likelihood, term, own) for term in terms for own in (shape, quick)]
+        rows += [filtered(likelihood, term, own) for term in terms for own in (shape, quick)]
     return np.array(rows)
 
 
-def _filtered(likelihood: Likelihood, values: Array, shape: Path) -> Array:
+def filtered(likelihood: Likelihood, values: Array, shape: Path) -> Array:
     """Through the linear part of a path."""
     linear = shape.changed({"friction": 0.0, "dead_zone": 0.0, "rest_input": values.mean()})
     matrix, delay = linear.sampled(1.0)

@@ -78,7 +78,9 @@ class Evaluation:
 class Likelihood:
     """Evaluates hypotheses on one set of working data."""
 
-    def __init__(self, data: WorkingData, givens: Sequence[Given]) -> None:
+    def __init__(self, data: WorkingData, givens: Sequence[Given], free_run: bool = False) -> None:
+        """With `free_run`, the disturbance is taken to be white, whatever a hypothesis says."""
+        self._free_run = free_run
         self.data = data
         self.givens = givens
         self.count = data.count
@@ -108,6 +110,8 @@ class Likelihood:
     def whiten(self, columns: Array, hypothesis: Hypothesis) -> tuple[float, float]:
         """Take the hypothesis's disturbance out of each row; see `kernels.whiten`."""
         data = self.data
+        if self._free_run:
+            return kernels.whiten(columns, data.measured, data.bounds, np.zeros(4))
         if hypothesis.swing:
             lag, *dampings = map(math.exp, hypothesis.swing)
             kernels.notch(columns, data.bounds, *(_quadratic(lag, own) for own in dampings))
@@ -124,6 +128,19 @@ class Likelihood:
         driven = of_load / (1 - load**2) * (1 + drift * load) / (1 - drift * load)
         whole = (1 + (of_drift + driven) / (1 - drift**2)) / evaluation.scale**2
         return surprise, surprise * math.sqrt(max(whole - 1, 0.0))
+
+    def free_run_error(self, evaluation: Evaluation) -> float:
+        """The standard deviation of what the paths leave, from the best initial states."""
+        hypothesis = replace(evaluation.hypothesis, ripples=(), trend=False)
+        if self._starts_held and not any(p.integrates or p.unstable for p in hypothesis.paths):
+            hypothesis = replace(hypothesis, resting=1)
+        columns, local = self._columns(hypothesis)
+        gains = len(self.free_gains(hypothesis))
+        if gains:
+            columns[-1] -= evaluation.coefficients()[-gains:] @ columns[-1 - gains : -1]
+            columns[-1 - gains : -1] = 0
+        kernels.regress(columns, local, self.data.bounds, hypothesis.resting)
+        return float(columns[-1].std())
 
     def solved(self, hypothesis: Hypothesis, coefficients: Array) -> tuple[tuple[Path, ...], float]:
         """The paths with their gains and inputs at rest, and the output's offset."""

@@ -2,11 +2,11 @@
 
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
-from functools import partial
 
 from engine.models.process.path import NO_EFFECT, STRUCTURES, Path
 from engine.training.process.criterion import criterion
 from engine.training.process.descent import descend
+from engine.training.process.drift import cost_of_all_drift
 from engine.training.process.guesses import SIMPLER
 from engine.training.process.likelihood import Evaluation, Hypothesis, Likelihood
 from engine.training.process.scans import scan_ripple
@@ -31,8 +31,9 @@ class StructureSearch:
     ) -> None:
         """`directions` holds, for inputs under feedback, the sign that the controller implies."""
         self._likelihood = likelihood
-        self._criterion = partial(criterion, likelihood, directions=directions)
+        self._directions = directions
         self._starts = Starts(likelihood, start, self._criterion)
+        self._all_drift = cost_of_all_drift(likelihood, self._starts.all_at_once(), tick)
         self._tick = tick
         self._columns = range(len(likelihood.givens))
         self.tried: list[tuple[float, Evaluation]] = []
@@ -76,9 +77,15 @@ class StructureSearch:
         if thorough:
             self._try(self._starts.swinging(self.best))
             self._retry_rivals()
+        for column in self._columns if len(self._columns) > 1 else ():
+            if self._leader.paths[column].acts:  # it may only have stood in for a drift
+                self._try(self._starts.without(self._leader, column))
         self._keep(descend(self._likelihood, self._leader, 30, tolerance=0.02))
         # This comes last, since as a leader it would hide the effect of a periodic input.
         self._try([self._starts.slow_cycle()])
+
+    def _criterion(self, evaluation: Evaluation) -> float:
+        return criterion(self._likelihood, evaluation, self._directions, self._all_drift)
 
     def _keep(self, evaluation: Evaluation) -> None:
         entry = self._criterion(evaluation), evaluation

@@ -127,6 +127,13 @@ class Starts:
                 guess = path.changed({name: size * float(inputs.std())})
                 yield replace(leader, noise=servo.noise).with_path(column, guess)
 
+    def without(self, leader: Hypothesis, column: int) -> Iterator[Hypothesis]:
+        """With a rough or a smooth drift in place of one input's path."""
+        dropped = leader.with_path(column, self._path(column, NO_EFFECT))
+        for resting in dict.fromkeys([leader.resting, self._restings[0]]):
+            for noise in (leader.noise[:2], (self._slow, -4.0, self._slow, -8.0)):
+                yield replace(dropped, noise=noise, resting=resting)
+
     def other_drifts(self, leader: Hypothesis) -> list[Hypothesis]:
         """With a load if it has none, and otherwise without."""
         time, variance = leader.noise[:2]

@@ -122,6 +122,37 @@ def test_a_drift_is_no_effect(seed, trend):
     assert not fitted(INPUTS, outputs).paths[0].acts
 
 
+@pytest.mark.parametrize("seed", range(1, 5))
+def test_a_smooth_drift_is_no_effect_of_a_second_input(seed):
+    idle = steps(500, (110, 1), (290, 0))
+    drift = lfilter([1], [1, -1.97, 0.97], np.random.default_rng(seed).normal(size=500))
+    paths = fitted(INPUTS, idle, noisy(PLANT, INPUTS) + drift / np.ptp(drift)).paths
+    assert [path.acts for path in paths] == [True, False]
+
+
+def test_two_heaters_do_not_cool(shared):
+    log = np.loadtxt(shared / "originals" / "tclab.txt", delimiter=",", skiprows=1)
+    model = fit_process(signals_of(*log.T[1:5], outputs=2), ProcessOptions()).model
+    gains = np.array([[path.gain for path in own.paths] for own in model.equations])
+    assert gains.min() >= 0 and np.diag(gains).min() > 0.1
+
+
+@pytest.mark.parametrize(
+    "parts",
+    [
+        [TruePlant(0.25, (lag,)) for lag in (1.5, 7.0, 30.0, 120.0)],
+        [TruePlant(0.5, resonance=(lag, 0.1)) for lag in (10.0, 3.0)],
+        [TruePlant(1.0, (10.0,) * 6)],
+    ],
+    ids=["diffusion", "two resonances", "six lags"],
+)
+def test_the_interval_holds_the_gain_of_a_plant_that_no_structure_fits(parts):
+    inputs = np.repeat([0, 0, *np.random.default_rng(0).choice([-1, 1], 100)], 10)
+    equation = fitted(inputs, sum(noisy(part, inputs, 0.003) for part in parts))
+    low, high = equation.interval(0, "gain")
+    assert 0 < low < 1 < high < 1.3
+
+
 def test_a_noisy_input_is_no_feedback():
     measured = INPUTS + np.random.default_rng(1).normal(0, 0.04, 500)
     evidence = fit_process(signals_of(measured, noisy(PLANT, INPUTS)), ProcessOptions())
