@@ -4,7 +4,6 @@ from PySide6.QtCore import Qt
 from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import (
     QHBoxLayout,
-    QScrollArea,
     QSizePolicy,
     QTabWidget,
     QVBoxLayout,
@@ -12,11 +11,26 @@ from PySide6.QtWidgets import (
 )
 
 from gui.session import Session
-from gui.widgets.controls import Notice, button, column, label, row
+from gui.widgets.controls import Notice, button, column, label, row, scrolling
 
 NO_DATA = "Import a log (Ctrl+I), drop one on this window, or open an example from the File menu."
 NO_MODEL = "There is no model yet."
 _PANEL_WIDTHS = 300, 380  # on a small and on a large screen
+
+
+class _Canvas(QWidget):
+    """In a small window it scrolls, where a layout would squeeze plots flat and cut numbers off."""
+
+    def __init__(self, least_height: int) -> None:
+        super().__init__()
+        self._least_height = least_height
+        self.parts = QVBoxLayout(self)
+        self.parts.setContentsMargins(0, 0, 0, 0)
+        self.setMinimumHeight(least_height)
+
+    def heightForWidth(self, width: int) -> int:
+        """A scroll area would otherwise give every plot all the height that it likes."""
+        return max(self._least_height, self.parts.minimumHeightForWidth(width))
 
 
 class Page(QWidget):
@@ -24,6 +38,8 @@ class Page(QWidget):
 
     The `header` runs above both, for what needs the page's whole width.
     """
+
+    least_height = 520  # of the canvas, in pixels
 
     def __init__(self, session: Session, parent: QWidget) -> None:
         super().__init__(parent)  # given later, it would have every widget styled once more
@@ -48,18 +64,16 @@ class Page(QWidget):
             ),
         }
         self._empty = column(None, self._advice, row(None, *self.remedies.values(), None), None)
-        self._drawing = QWidget()
+        canvas = _Canvas(self.least_height)
+        self.canvas = canvas.parts
+        self._drawing = scrolling(canvas)
         panel = QWidget()
-        self.canvas = QVBoxLayout(self._drawing)
         self.settings = QVBoxLayout(panel)
-        self.canvas.setContentsMargins(0, 0, 0, 0)
         self.settings.setContentsMargins(6, 0, 6, 6)
-        self._panel = QScrollArea(widgetResizable=True)
-        self._panel.setWidget(panel)
+        self._panel = scrolling(panel)
         self._panel.setMinimumWidth(_PANEL_WIDTHS[0])
         self._panel.setMaximumWidth(_PANEL_WIDTHS[1])
         self._panel.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Expanding)
-        self._panel.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         self._panel.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         self.header = QVBoxLayout()
         left = QVBoxLayout()

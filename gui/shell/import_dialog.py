@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import cast
 
 import numpy as np
-from PySide6.QtCore import Qt, Signal
+from PySide6.QtCore import QSize, Qt, Signal
 from PySide6.QtGui import QFontDatabase
 from PySide6.QtWidgets import (
     QCheckBox,
@@ -26,7 +26,8 @@ from engine.data.joining import recordings
 from engine.data.log import Log
 from gui import theme
 from gui.jobs import Job, Jobs, Query
-from gui.widgets.controls import Choice, Form, Notice, button, column, label, row
+from gui.widgets.controls import Choice, Form, Notice, button, column, label, row, scrolling
+from gui.widgets.dialogs import fit_to_screen
 from gui.widgets.focus import move_focus
 from gui.widgets.option_form import OptionForm
 from gui.widgets.plots.plot import Plot
@@ -132,20 +133,21 @@ class ImportDialog(QDialog):
             self.notice,
             None,
         )
-        settings.setFixedWidth(300)
+        panel = scrolling(settings)
+        panel.setFixedWidth(310)
         grid = QGridLayout(self)
         grid.setHorizontalSpacing(14)
         grid.addWidget(column(label("The file", "heading"), self.raw), 0, 0)
         grid.addWidget(column(label("As read", "heading"), self.table), 1, 0)
         grid.addWidget(column(row(label("Plot", "strong"), self.channel, None), self.plot), 2, 0)
-        grid.addWidget(settings, 0, 1, 3, 1)
+        grid.addWidget(panel, 0, 1, 3, 1)
         grid.addWidget(self._bar, 3, 0)
         grid.addWidget(row(None, cancel, self.accept_button), 3, 1)
         grid.setColumnStretch(0, 1)
         grid.setRowStretch(2, 1)
         self.table.fit_rows(4, least=4)
         self.with_validation.hide()
-        self.resize(1100, 640)
+        fit_to_screen(self, QSize(1100, 640))
 
     @property
     def _current(self) -> _Source:

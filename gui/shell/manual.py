@@ -4,7 +4,7 @@ import re
 from itertools import product
 from pathlib import Path
 
-from PySide6.QtCore import Qt, QUrl
+from PySide6.QtCore import QSize, Qt, QUrl
 from PySide6.QtGui import (
     QColor,
     QImage,
@@ -18,6 +18,7 @@ from PySide6.QtGui import (
 from PySide6.QtWidgets import QDialog, QTextBrowser, QVBoxLayout, QWidget
 
 from gui.widgets.controls import button, row
+from gui.widgets.dialogs import fit_to_screen
 
 _PACKAGE = Path(__file__).resolve().parents[1]
 _IMAGE_WIDTH = 900
@@ -49,7 +50,8 @@ class _Browser(QTextBrowser):
         image = QImage(str(manual_folder() / "images" / QUrl(name).fileName()))
         ratio = self.devicePixelRatioF()
         smooth = Qt.TransformationMode.SmoothTransformation
-        scaled = image.scaledToWidth(round(_IMAGE_WIDTH * ratio), smooth)
+        width = min(_IMAGE_WIDTH, self.window().width() - 100)
+        scaled = image.scaledToWidth(round(width * ratio), smooth)
         scaled.setDevicePixelRatio(ratio)
         return scaled
 
@@ -99,7 +101,7 @@ class Manual(QDialog):
     def __init__(self, parent: QWidget) -> None:
         super().__init__(parent)
         self.setWindowTitle("LocalID manual")
-        self.resize(_IMAGE_WIDTH + 100, 680)
+        fit_to_screen(self, QSize(_IMAGE_WIDTH + 100, 680))
         self.browser = _Browser()
         self.browser.setToolTip("Follow a link to turn to that page")
         self.browser.setSource(QUrl.fromLocalFile(manual_folder() / "README.md"))

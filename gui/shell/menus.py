@@ -105,7 +105,7 @@ class Menus(QObject):
         add("&Undo", session.undo, _KEY.Undo, lambda: session.undo_steps)
         add("&Redo", session.redo, _KEY.Redo, lambda: session.redo_steps).setShortcuts(_KEY.Redo)
         menu.addSeparator()
-        add("Re&name", window.tree.rename, "", lambda: window.tree.chosen)
+        add("Re&name", self._rename, "", lambda: window.tree.chosen)
         add("&Delete", window.tree.delete, "", lambda: window.tree.chosen)
         menu.addSeparator()
         add("&Stop the running job", window.job_bar.stop_job, "Ctrl+.")
@@ -113,6 +113,12 @@ class Menus(QObject):
     def _view(self, menu: QMenu) -> None:
         for number, (title, _, _) in enumerate(PAGES, 1):
             self._add(menu, title, partial(self._window.show_page, title), f"Ctrl+{number}")
+        menu.addSeparator()
+        tree = self.actions["Project tree"] = menu.addAction("Project &tree")
+        tree.setShortcut(QKeySequence("Ctrl+T"))
+        tree.setCheckable(True)
+        tree.setChecked(True)
+        tree.toggled.connect(self._window.tree.setVisible)
         menu.addSeparator()
         group = QActionGroup(self)
         for choice in theme.CHOICES:
@@ -124,6 +130,10 @@ class Menus(QObject):
     def _help(self, menu: QMenu) -> None:
         self._add(menu, "&Manual", self._window.show_manual, "F1")
         self._add(menu, "&About LocalID", self._about)
+
+    def _rename(self) -> None:
+        self.actions["Project tree"].setChecked(True)
+        self._window.tree.rename()
 
     def _about(self) -> None:
         from importlib.metadata import version

@@ -4,7 +4,7 @@ import gc
 from pathlib import Path
 
 from PySide6.QtCore import QByteArray, QSize, Qt, QTimer
-from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent, QGuiApplication
+from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent, QGuiApplication, QResizeEvent
 from PySide6.QtWidgets import (
     QMainWindow,
     QSplitter,
@@ -27,12 +27,13 @@ from gui.shell.project_files import ProjectFiles
 from gui.shell.project_tree import ProjectTree
 from gui.shell.start_page import StartPage
 from gui.shell.status import Banner, JobBar
+from gui.widgets.dialogs import fit_to_screen
 from gui.widgets.focus import move_focus
 from projects.document import SHELVES
 
 _FIRST_SIZE = QSize(1440, 900)
 _LEAST_SIZE = QSize(760, 460)
-_FRAME = QSize(16, 48)
+_WIDTH_FOR_TREE = 1150  # in a narrower window, the pages need its room
 
 
 class MainWindow(QMainWindow):
@@ -50,6 +51,7 @@ class MainWindow(QMainWindow):
             self.files, self.importing, self.type_model, self.show_manual, self._show_papers
         )
         self._may_close = False
+        self._wide = True
         self._lay_out()
         self.menus = Menus(self.menuBar(), self)
         self.session.edited.connect(self._show_project)
@@ -117,6 +119,13 @@ class MainWindow(QMainWindow):
         self.session.jobs.close()
         self.files.recovery.close()
 
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        """Only a change between narrow and wide overrules the user's choice in the View menu."""
+        wide = event.size().width() >= _WIDTH_FOR_TREE
+        if wide != self._wide:
+            self._wide = wide
+            self.menus.actions["Project tree"].setChecked(wide)
+
     def focusNextPrevChild(self, forward: bool) -> bool:
         return move_focus(self, forward)
 
@@ -154,7 +163,7 @@ class MainWindow(QMainWindow):
         self.statusBar().setSizeGripEnabled(False)
         # Or a crowded page would push the status bar, and Stop with it, off the screen.
         self.setMinimumSize(_LEAST_SIZE)
-        self.resize(_FIRST_SIZE.boundedTo(self._room()))
+        fit_to_screen(self, _FIRST_SIZE)
         settings = preferences()
         for key, restore in (
             ("geometry", self.restoreGeometry),
@@ -164,11 +173,7 @@ class MainWindow(QMainWindow):
             if isinstance(state, QByteArray):
                 restore(state)
         if not self.isMaximized():  # it may have been closed on a larger screen
-            self.resize(self.size().boundedTo(self._room()))
-
-    def _room(self) -> QSize:
-        """A size leaves out the title bar and the frame, which are unknown until it is shown."""
-        return self.screen().availableSize() - _FRAME
+            fit_to_screen(self, self.size())
 
     def _warm_kernels(self) -> None:
         def work(report: Report) -> None:

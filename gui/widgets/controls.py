@@ -12,6 +12,7 @@ from PySide6.QtWidgets import (
     QLabel,
     QLineEdit,
     QPushButton,
+    QScrollArea,
     QSpinBox,
     QStyle,
     QStyledItemDelegate,
@@ -115,6 +116,14 @@ def row(*widgets: QWidget | None, vertical: bool = False) -> QWidget:
 
 def column(*widgets: QWidget | None) -> QWidget:
     return row(*widgets, vertical=True)
+
+
+def scrolling(content: QWidget) -> QScrollArea:
+    """The content fills it, and scrolls once it cannot shrink any more."""
+    area = QScrollArea(widgetResizable=True)
+    area.setWidget(content)
+    area.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+    return area
 
 
 class Form(QWidget):

@@ -4,12 +4,19 @@ from collections.abc import Callable
 from html import escape
 from pathlib import Path
 
-from PySide6.QtCore import QLocale, Qt
+from PySide6.QtCore import QLocale, QSize, Qt
 from PySide6.QtWidgets import QFileDialog, QMessageBox, QToolTip, QWidget
 
 from engine.base.errors import Problem
 from gui.folders import preferences
 from gui.jobs import Jobs
+
+_FRAME = QSize(16, 48)  # with the title bar; the real one is unknown until a window is shown
+
+
+def fit_to_screen(window: QWidget, size: QSize) -> None:
+    """Give a window this size, or as much of it as the screen holds."""
+    window.resize(size.boundedTo(window.screen().availableSize() - _FRAME))
 
 
 def ask(parent: QWidget, question: str, answers: QMessageBox.StandardButton) -> int:

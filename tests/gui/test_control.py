@@ -200,6 +200,18 @@ def test_controllers_are_stored_and_bring_their_settings_back(window, tmp_path):
     assert page.tabs.frequency.margins.table.rows[0][5] == pytest.approx(20, rel=0.01)
 
 
+def test_a_small_window_cuts_no_gain_off_and_flattens_no_plot(window, page):
+    type_into(page.gains.fields["Present"][0], "0.0001234")
+    window.resize(960, 500)  # Full HD at 200%
+    finish(window)
+    field = page.gains.fields["Present"][0]
+    assert field.fontMetrics().horizontalAdvance(field.text()) < field.width() - 12
+    assert page.tabs.response.grid.height() > 200 and window.height() == 500
+    assert not window.tree.isVisible()
+    window.menus.actions["Project tree"].trigger()
+    assert window.tree.isVisible()
+
+
 def test_feed_forward_from_an_inverse_model(window):
     add_model(window, models.lag(gain=1))
     page = open_page(window, "Control")

@@ -33,6 +33,8 @@ _MEASURES = ("RMSE", "NMSE", "Fit [%]")
 
 
 class ComparePage(Page):
+    least_height = 400  # the table stands above it
+
     def __init__(self, session: Session, parent: QWidget) -> None:
         super().__init__(session, parent)
         self._query = Query(session.jobs, self.notice.complain, lambda: self._show([]))

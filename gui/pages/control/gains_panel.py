@@ -17,6 +17,8 @@ from gui.widgets.controls import Choice, Notice, caption, label, line_edit, row
 
 REFERENCE = "Reference"
 _NOTCHES = 10  # of the slider, in a step of speed
+_FIELD_WIDTH = 56  # pixels, at the least
+_FIELD_MARGINS = 18
 _TIPS = {
     PRESENT: "What the block runs today. Type it in to compare; empty the gain to remove it.",
     PROPOSED: "What to type into the block. Edit it to try other gains; 0 turns a term off.",
@@ -49,7 +51,7 @@ class GainsPanel(QWidget):
         self.names = {name: caption(name) for name in _TIPS}
         self.fields = {name: [self._field(name) for _ in self.headings] for name in _TIPS}
         self.figures = {name: [_figure() for _ in FIGURES] for name in _TIPS}
-        self.no_reference = caption(_NO_REFERENCE, "muted")
+        self.no_reference = label(_NO_REFERENCE, "muted")
         self.no_reference.hide()
         self.notes = label(role="muted")
         self.notes.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
@@ -122,6 +124,9 @@ class GainsPanel(QWidget):
             text = cell_text(float(number), 2 if field is fields[-1] else 4)
             if text != field.text():
                 field.setText(text)
+            # A gain that lost its first digits would read as another.
+            needed = field.fontMetrics().horizontalAdvance(text) + _FIELD_MARGINS
+            field.setMinimumWidth(max(needed, _FIELD_WIDTH))
 
     def _read(self, name: str) -> None:
         fields = self.fields[name]
@@ -144,7 +149,7 @@ class GainsPanel(QWidget):
     def _field(self, name: str) -> QLineEdit:
         field = line_edit(_TIPS[name])
         field.setAlignment(_RIGHT)
-        field.setMinimumWidth(56)
+        field.setMinimumWidth(_FIELD_WIDTH)
         field.setMaximumWidth(110)
         if name == REFERENCE:
             field.setReadOnly(True)
@@ -207,7 +212,6 @@ def _heading(text: str) -> QLabel:
 def _figure() -> QLabel:
     figure = caption("")
     figure.setAlignment(_RIGHT)
-    figure.setMinimumWidth(60)
     return figure
 
 

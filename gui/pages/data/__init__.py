@@ -25,6 +25,8 @@ _NO_ROLES = (
 
 
 class DataPage(Page):
+    least_height = 380
+
     def __init__(self, session: Session, parent: QWidget) -> None:
         super().__init__(session, parent)
         self.signals = SignalsView(session.jobs, self._edit, self.notice.complain)

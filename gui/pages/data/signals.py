@@ -7,7 +7,7 @@ from typing import Any
 
 import pyqtgraph as pg
 from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QButtonGroup, QPushButton, QVBoxLayout, QWidget
+from PySide6.QtWidgets import QButtonGroup, QPushButton, QSizePolicy, QVBoxLayout, QWidget
 
 from engine.data.advice.stretches import ExcitedStretch
 from engine.data.dataset import USES, DataSet, Run, Use
@@ -17,7 +17,7 @@ from gui.pages.data.editing import Edit, use_colour
 from gui.pages.data.faults import FaultBar
 from gui.pages.data.run_view import RunView, draw_channel, draw_strip, view_run
 from gui.pages.data.stretches import StretchOffer
-from gui.widgets.controls import button, caption, row
+from gui.widgets.controls import button, label, row
 from gui.widgets.plots.grid import PlotGrid
 from gui.widgets.plots.items import Shading
 from gui.widgets.plots.plot import Plot
@@ -49,9 +49,13 @@ class SignalsView(QWidget):
             tool.setCheckable(True)
             group.addButton(tool)
         self.tools[None].setChecked(True)
-        self._hint = caption("", "muted")
+        self._hint = label(role="muted")
+        self._hint.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
+        self._hint.setAlignment(Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter)
+        for tool in (*self.tools.values(), self.stretches.toggle):
+            tool.setSizePolicy(QSizePolicy.Policy.Fixed, QSizePolicy.Policy.Fixed)
         layout = QVBoxLayout(self)
-        layout.addWidget(row(*self.tools.values(), None, self._hint, self.stretches.toggle))
+        layout.addWidget(row(*self.tools.values(), self._hint, self.stretches.toggle))
         layout.addWidget(self.faults)
         layout.addWidget(self.grid, 1)
         layout.addWidget(self.stretches)

@@ -57,6 +57,8 @@ _NOTHING_YET = "A study trains many models to answer one question. Choose one, a
 
 
 class StudiesPage(Page):
+    least_height = 380
+
     def __init__(self, session: Session, parent: QWidget) -> None:
         super().__init__(session, parent)
         self._shown: object = None
