@@ -72,7 +72,7 @@ class ComparePage(Page):
             ("Horizon", self.horizon),
             ("Input", self.input),
         )
-        limits = f"Up to {_MOST_OVERLAID} models are drawn and {_MOST_TESTED} tested, newest first."
+        limits = f"Up to {_MOST_OVERLAID} models are drawn, and {_MOST_TESTED} tested."
         self.add_settings(
             "Table",
             Form(("Score", self.measure)),

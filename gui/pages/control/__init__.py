@@ -30,6 +30,7 @@ from projects.naming import named_controller
 
 _NO_CONTROLLER = "Choose your PID block, and press Tune."
 _SEVERAL = "Choose your PID block. Then choose a loop and press Tune, or press Tune all loops."
+_UNUSABLE = "An unusable model gives no gains. Run a better test, or choose another model."
 _INVERSE = "This is an inverse model. A controller is tuned on a forward one: choose that."
 
 
@@ -281,4 +282,6 @@ def _what_to_do(saved: SavedModel | None) -> str:
         return NO_MODEL
     if saved.model.inverse:
         return _INVERSE
+    if saved.grade and saved.grade.level == "unusable":
+        return _UNUSABLE
     return _SEVERAL if _has_several_loops(saved) else _NO_CONTROLLER

@@ -140,8 +140,10 @@ class TrainPage(Page):
         identified = saved and saved.recipe.method == self.form.method.value == DEFAULT_METHOD
         if not (saved and identified) or self._busy or not self.notice.isHidden():
             return self.train
-        good = saved.grade and saved.grade.level == "good" and not saved.model.inverse
-        return self.tune if good else self.validate
+        level = saved.grade.level if saved.grade else "doubtful"
+        if level == "unusable":
+            return self.train
+        return self.tune if level == "good" and not saved.model.inverse else self.validate
 
     def _train(self) -> None:
         try:
