@@ -1,7 +1,6 @@
 """Several plots in a grid or a stack."""
 
 from collections.abc import Callable, Sequence
-from functools import partial
 
 from PySide6.QtCore import QTimer, Signal
 from PySide6.QtWidgets import QGridLayout, QSizePolicy, QWidget
@@ -29,6 +28,10 @@ class PlotGrid(QWidget):
         self._grid.setSpacing(0 if time_axis else 4)
         self.plots: list[Plot] = []
         self._shape = (0, 0)
+        self._awaited: tuple[int, Callable[[], object]]
+        # Unlike QTimer.singleShot(0), this lets clicks and keys through first.
+        self._next_turn = QTimer(self, interval=0, singleShot=True)
+        self._next_turn.timeout.connect(self._go_on)
 
     def arrange(self, count: int, columns: int = 1, heights: Sequence[int] = ()) -> list[Plot]:
         """Lines share the room by their `heights`; one of 0 is a strip as tall as a text."""
@@ -59,14 +62,19 @@ class PlotGrid(QWidget):
         for _ in range(min(missing, _MOST_AT_ONCE)):
             self._add_plot()
         if missing > 0:
-            QTimer.singleShot(0, self, partial(self.when_ready, count, draw))
+            self._awaited = count, draw
+            self._next_turn.start()
         else:
+            self._next_turn.stop()
             draw()
 
     def mark_runs(self, timeline: Timeline) -> None:
         """Once the stack's plots have begun. The top one carries the runs' names."""
         for index, plot in enumerate(self.plots[: self._shape[0]]):
             plot.mark_runs(timeline, named=not index)
+
+    def _go_on(self) -> None:
+        self.when_ready(*self._awaited)
 
     def _add_plot(self) -> None:
         plot = Plot(self._time_axis)
