@@ -8,7 +8,7 @@ from engine.analysis.grade.grade import Grade, Reason
 from engine.analysis.grade.grading import grade_inverse_model, grade_model
 from engine.analysis.grade.next_test import PlantTest, design_test
 from engine.base.errors import Problem
-from engine.base.progress import Report, part, silent
+from engine.base.progress import Progress, Report, part, silent
 from engine.training.evidence import Evidence
 from engine.training.process.fitting import fit_process
 from engine.training.process.options import ProcessOptions
@@ -42,6 +42,7 @@ def _work_out(saved: SavedModel, report: Report) -> tuple[Grade, Evidence | None
     except Problem as problem:
         return Grade((Reason("unusable", str(problem), True),)), None, None
     grade = grade_model(model, signals, evidence, part(report, 0.8, 1))
+    report(Progress("Grading", 1))
     return grade, evidence, Pair.usual(model, signals, evidence)
 
 

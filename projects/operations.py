@@ -10,7 +10,7 @@ import numpy as np
 
 from engine.analysis.studies.papers import Experiment
 from engine.analysis.studies.running import run_study
-from engine.analysis.validation.response import standard_scores
+from engine.analysis.validation.response import ScoringData, scoring_data, standard_scores
 from engine.analysis.validation.scores import Score
 from engine.base.errors import Problem, Stopped
 from engine.base.progress import Report, part, silent
@@ -22,21 +22,37 @@ from engine.data.preparation.pipeline import Pipeline, learn_pipeline
 from engine.data.signals import Role
 from engine.data.structure import parse_terms
 from engine.training.recipe import Recipe, Trained
+from engine.training.records import sample_count
 from engine.training.refine import RefineOptions, refine
 from engine.training.train import find_method, train
 from projects.document import Refinement, SavedModel, SavedStudy, localid_version
 from projects.grading import graded
 
+_LONG_LOG = 50_000  # samples
+_ROWS_IF_STOPPED = 5000
+
 
 def train_model(dataset: DataSet, recipe: Recipe, report: Report = silent) -> SavedModel:
     recipe = _with_every_option(recipe)
     pipeline = learn_pipeline(dataset, part(report, 0, 0))
-    signals, started = pipeline.signals(dataset, part(report, 0, 0)), time.perf_counter()
+    signals = pipeline.signals(dataset, part(report, 0, 0))
+    # Stop may keep a model, and must not wait for a long log to be scored and graded.
+    opening = None
+    if sample_count((*signals.training, *signals.validation)) > _LONG_LOG:
+        targets = list(signals.actuators if recipe.inverse else signals.outputs)
+        opening = scoring_data(pipeline, dataset, targets, part(report, 0, 0), _ROWS_IF_STOPPED)
+    started = time.perf_counter()
     trained = train(signals, recipe, part(report, 0, 0.95))
     seconds = time.perf_counter() - started
     name = ("Inverse " if recipe.inverse else "") + find_method(recipe.method).title
-    scores = _scores(trained, pipeline, dataset, report)
+    hurried = opening if trained.stopped else None
+    if hurried:
+        caveat = f"Its scores are of the first {_ROWS_IF_STOPPED:,} rows or so of each use."
+        trained = replace(trained, summary=f"{trained.summary} {caveat}")
+    scores = _scores(trained, pipeline, dataset, report, hurried)
     saved = SavedModel(name, dataset, pipeline, recipe, trained, *scores, seconds, now())
+    if hurried:
+        return saved  # graded when it is first used
     return graded(saved, silent if trained.stopped else part(report, 1, 1))
 
 
@@ -145,14 +161,20 @@ def require_channels(saved: SavedModel, missing: Iterable[int], where: str) -> N
 
 
 def _scores(
-    trained: Trained, pipeline: Pipeline, dataset: DataSet, report: Report
+    trained: Trained,
+    pipeline: Pipeline,
+    dataset: DataSet,
+    report: Report,
+    benches: list[ScoringData] | None = None,
 ) -> tuple[tuple[Score, ...], tuple[Score, ...]]:
     # A stopped search has kept a model, which a second Stopped must not throw away.
     told = silent if trained.stopped else report
-    return (
-        standard_scores(trained.model, pipeline, dataset, part(told, 0.95, 0.98)),
-        standard_scores(trained.baseline, pipeline, dataset, part(told, 0.98, 1), trained.model),
-    )
+    model = trained.model
+    benches = benches or scoring_data(pipeline, dataset, model.targets, part(told, 0.95, 0.95))
+    scores = standard_scores(model, benches, part(told, 0.95, 0.98))
+    if trained.baseline is model:
+        return scores, scores
+    return scores, standard_scores(trained.baseline, benches, part(told, 0.98, 1), model)
 
 
 def now() -> str:

@@ -5,8 +5,9 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from engine.base.arrays import Array, Frozen, Mask, thinned
+from engine.base.arrays import Array, Frozen, Mask, chunks, thinned
 from engine.base.errors import Problem
+from engine.base.progress import Progress, Report, silent
 from engine.data.scaling import Scaling
 from engine.data.signals import Record, Signals
 from engine.data.structure import Term, term_label
@@ -56,11 +57,14 @@ def reach(terms: Sequence[Term]) -> tuple[int, int]:
     return max(lags), -min(lags)
 
 
-def lagged(scaled: Array, terms: Sequence[Term], rows: slice) -> Array:
+def lagged(scaled: Array, terms: Sequence[Term], rows: slice, report: Report = silent) -> Array:
     """The regressors of a range of samples, all of whose lags lie inside the record."""
     x = np.empty((max(0, rows.stop - rows.start), len(terms)))
-    for index, (column, lag) in enumerate(terms):
-        x[:, index] = scaled[rows.start - lag : rows.start - lag + len(x), column]
+    for some in chunks(len(x), 4096):  # that stay in the cache while each column is written
+        report(Progress("Preparing", 0))
+        for index, (column, lag) in enumerate(terms):
+            first = rows.start - lag
+            x[some, index] = scaled[first + some.start : first + some.stop, column]
     return x
 
 
@@ -70,6 +74,7 @@ def build_regression(
     target: int,
     regressors: Sequence[Term],
     scheduling: Sequence[Term] = (),
+    report: Report = silent,
 ) -> Regression:
     terms = tuple(dict.fromkeys([*regressors, *scheduling]))
     samples = sum(len(record.values) for record in (*signals.training, *signals.validation))
@@ -78,7 +83,7 @@ def build_regression(
             f"{samples:,} samples of {len(terms)} regressors are more than the limit of "
             f"{MOST_CELLS:,} values. Decimate the data or use fewer lags."
         )
-    training = _rows(signals.training, scaling, terms, target)
+    training = _rows(signals.training, scaling, terms, target, report)
     if len(training) <= len(terms) + 1:
         raise Problem(
             f"Too few samples for these lags: they span {sum(reach(terms))} samples and leave "
@@ -88,7 +93,7 @@ def build_regression(
     used = [*(column for column, _ in terms), target]
     return Regression(
         training,
-        _rows(signals.validation, scaling, terms, target),
+        _rows(signals.validation, scaling, terms, target, report),
         terms,
         target,
         tuple(term_label(signals.channels, term) for term in (*terms, (target, 0))),
@@ -99,13 +104,15 @@ def build_regression(
     )
 
 
-def _rows(records: Sequence[Record], scaling: Scaling, terms: Sequence[Term], target: int) -> Rows:
+def _rows(
+    records: Sequence[Record], scaling: Scaling, terms: Sequence[Term], target: int, report: Report
+) -> Rows:
     back, ahead = reach(terms)
     xs, ds = [], []
     for record in records:
         rows = slice(back, max(back, len(record.values) - ahead))
         scaled = scaling.apply(record.values)
-        x, d = lagged(scaled, terms, rows), scaled[rows, target]
+        x, d = lagged(scaled, terms, rows, report), scaled[rows, target]
         # A bridged sample is no measurement, and the one just before the target is made from it.
         usable = (record.measured & np.roll(record.measured, 1))[rows]
         xs.append(x if usable.all() else x[usable])

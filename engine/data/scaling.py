@@ -32,7 +32,8 @@ def learn_scaling(signals: Signals, kind: str = "range") -> Scaling:
     """Map the training rows to [-1, 1] ("range") or to zero mean and unit variance."""
     if not signals.training:
         raise Problem("No samples are marked for training. Mark a training range.")
-    by_channel = np.concatenate([record.values.T for record in signals.training], axis=1)
+    # numpy is slow to reduce down the columns of a narrow table.
+    by_channel = np.concatenate([record.values for record in signals.training]).T.copy()
     low, high = by_channel.min(axis=1), by_channel.max(axis=1)
     for channel, least, most in zip(signals.channels, low, high, strict=True):
         if not varies(np.array([least, most])):

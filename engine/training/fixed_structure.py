@@ -28,8 +28,8 @@ def fit_model(
     predictors = []
     for index, target in enumerate(targets):
         regressors = structure.regressors(signals.channels, target)
-        data = build_regression(signals, scaling, target, regressors, structure.scheduling)
         share = part(report, index / len(targets), (index + 1) / len(targets))
+        data = build_regression(signals, scaling, target, regressors, structure.scheduling, share)
         predictors.append(Predictor(target, data.terms, method.fit(data, options, seed, share)))
     return LaggedModel(signals.channels, signals.sample_time, scaling, tuple(predictors))
 

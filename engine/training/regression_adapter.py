@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import partial
 
-from engine.base.progress import Progress, Report
+from engine.base.progress import Progress, Report, part
 from engine.data.advice.dead_time import suggest_dead_times
 from engine.data.signals import Signals
 from engine.models.model import Model
@@ -34,7 +34,7 @@ def as_method(own: RegressionMethod) -> Method:
 
 def _fit(method: RegressionMethod, signals: Signals, recipe: Recipe, report: Report) -> Trained:
     report(Progress("Choosing lags", 0))
-    structure = complete_structure(signals, recipe)
+    structure = complete_structure(signals, recipe, part(report, 0, 0))
     options = method.options.parse(recipe.options)
     model = fit_model(signals, structure, method, options, recipe.seed, report)
     baseline = fit_baseline(signals, structure, lambda _: report(Progress("Baseline", 1)))

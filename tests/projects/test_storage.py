@@ -11,7 +11,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
-from engine.analysis.validation.response import standard_scores
+from engine.analysis.validation.response import scoring_data, standard_scores
 from engine.base.errors import Problem, Stopped
 from projects.document import Project
 from projects.storage import (
@@ -46,7 +46,12 @@ def test_everything_comes_back_and_predicts_bit_for_bit(project, tmp_path):
     opened = load_project(tmp_path / "p.h5")[0]
     assert_same(project, opened)
     for saved in opened.models:
-        assert standard_scores(saved.model, saved.pipeline, saved.dataset) == saved.scores
+        assert (
+            standard_scores(
+                saved.model, scoring_data(saved.pipeline, saved.dataset, saved.model.targets)
+            )
+            == saved.scores
+        )
     assert opened.models[0].dataset is opened.datasets[0]
     assert opened.models[2].dataset.runs[0].values is opened.datasets[0].runs[0].values
 
@@ -88,7 +93,9 @@ def test_a_file_of_each_released_format_opens_whole(sample):
     models = {"version-1": 6, "version-2": 8}[sample.stem]
     assert [len(own) for own in vars(opened).values()] == [1, models, 1, 1]
     for saved in opened.models:
-        again = standard_scores(saved.model, saved.pipeline, saved.dataset)
+        again = standard_scores(
+            saved.model, scoring_data(saved.pipeline, saved.dataset, saved.model.targets)
+        )
         assert [s.rmse for s in again] == pytest.approx([s.rmse for s in saved.scores], rel=1e-6)
 
 

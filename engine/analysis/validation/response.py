@@ -36,11 +36,24 @@ class Response(Frozen):
 class ScoringData:
     """One use of a data set, cut and prepared once for models that estimate `targets`."""
 
-    def __init__(self, pipeline: Pipeline, dataset: DataSet, use: Use, targets: list[int]) -> None:
+    def __init__(
+        self,
+        pipeline: Pipeline,
+        dataset: DataSet,
+        use: Use,
+        targets: list[int],
+        most_rows: int | None = None,
+    ) -> None:
+        """With `most_rows` it holds only the first rows, and responds quickly on any log."""
         self._pipeline = pipeline
         self._dataset = dataset
         self._use = use
-        self.stretches = stretches = pipeline.stretches(dataset, use)
+        stretches = pipeline.stretches(dataset, use)
+        if most_rows:
+            stretches = _first_rows(stretches, most_rows)
+            if use == "validation":
+                self._training = [_cut(own, slice(-most_rows, None)) for own in self._training]
+        self.stretches = stretches
         self.prepared = [pipeline.prepare(own.time, own.values, targets) for own in stretches]
         starts = dataset.starts
         self._time = np.concatenate([[], *(own.time + starts[own.run] for own in stretches)])
@@ -99,6 +112,22 @@ class ScoringData:
         return Replayed(whole.estimates[initial:], whole.scored[initial:])
 
 
+def _first_rows(stretches: list[Stretch], count: int) -> list[Stretch]:
+    kept = []
+    for stretch in stretches:
+        # Whole short stretches, as the stump of one may be too short to start a model.
+        kept.append(_cut(stretch, slice(count)))
+        if sum(len(own.time) for own in kept) >= count:
+            break
+    return kept
+
+
+def _cut(stretch: Stretch, part: slice) -> Stretch:
+    rows = range(stretch.rows.start, stretch.rows.stop)[part]
+    time = stretch.time[part].copy()
+    return Stretch(stretch.run, slice(rows.start, rows.stop), time, stretch.values[part].copy())
+
+
 def respond(
     model: Model,
     pipeline: Pipeline,
@@ -140,15 +169,28 @@ def _travel(values: Array) -> float:
     return span - min(_NOISE_SPAN * jitter, span / 2)
 
 
-def standard_scores(
-    model: Model,
+def scoring_data(
     pipeline: Pipeline,
     dataset: DataSet,
+    targets: list[int],
+    report: Report = silent,
+    most_rows: int | None = None,
+) -> list[ScoringData]:
+    """The training, validation and test data."""
+    benches = []
+    for use in SCORED_USES:
+        report(Progress("Preparing", 0))
+        benches.append(ScoringData(pipeline, dataset, use, targets, most_rows))
+    return benches
+
+
+def standard_scores(
+    model: Model,
+    benches: list[ScoringData],
     report: Report = silent,
     beside: Model | None = None,
 ) -> tuple[Score, ...]:
-    """One step ahead and running free, on training, validation and test data, on all cores."""
-    benches = [ScoringData(pipeline, dataset, use, model.targets) for use in SCORED_USES]
+    """One step ahead and running free, on each of the `scoring_data`, on all cores."""
     runs = [
         partial(own.respond, model, horizon, beside=beside)
         for own in benches

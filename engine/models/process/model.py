@@ -19,7 +19,7 @@ from engine.models.program import Program, Routines
 
 MOST_DELAY = 1_000_000  # samples
 _SETTLING = 8  # samples over which a start averages the noise
-_STEPS_PER_CALL = 500_000
+_STEPS_PER_CALL = 100_000
 
 
 @dataclass(frozen=True, eq=False)

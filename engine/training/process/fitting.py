@@ -45,6 +45,7 @@ def fit_process(
     scaling = learn_scaling(signals)
     if max(int(record.measured.sum()) for record in signals.training) < FEWEST_SAMPLES:
         raise Problem(f"Too few samples: a model needs at least {FEWEST_SAMPLES} in a row.")
+    report(Progress("Looking for feedback", 0))
     loops = find_feedback(signals)
     equations = []
     complete = True
@@ -110,8 +111,9 @@ class _OutputFit:
         )
 
     def _search(self, factor: int, rows: int) -> None:
+        self._tick()
         data = working_data(
-            self._signals, self._scaling, self._target, factor, rows, bool(self._loops)
+            self._signals, self._scaling, self._target, factor, rows, bool(self._loops), self._tick
         )
         centre = self._scaling.centre.tolist()
         spread = self._scaling.spread.tolist()

@@ -10,6 +10,7 @@ from engine.data.signals import Record, Signals
 _OFF = 0.03  # of an input's usual level
 _SHORTEST_SHUTDOWN = 20  # samples
 _SHORTEST_PIECE = 10
+_MOST_JUDGED = 50_000  # samples, which tell what is usual
 
 
 def whole_runs(signals: Signals, use_validation: bool = True) -> Signals:
@@ -27,9 +28,11 @@ def without_shutdowns(signals: Signals) -> Signals:
     records = (*signals.training, *signals.validation)
     if not signals.training:
         return signals
-    inputs = np.concatenate([record.values[:, signals.inputs] for record in records])
+    stride = sum(len(record.values) for record in records) // _MOST_JUDGED + 1
+    inputs = np.concatenate([record.values[::stride, signals.inputs] for record in records])
     low, usual, high = np.quantile(inputs, [0.3, 0.5, 0.7], axis=0)
-    busy = (np.diff(inputs, axis=0) != 0).mean(axis=0) > 0.2
+    moved = [record.values[1::stride] != record.values[:-1:stride] for record in records]
+    busy = np.concatenate(moved)[:, signals.inputs].sum(axis=0) > 0.2 * (len(inputs) - 1)
     if not (busy.any() and (abs(usual) > 3 * (high - low)).all()):
         return signals
 

@@ -1,5 +1,6 @@
 """The data that one output is fitted on: scaled, averaged to a working rate, and bounded."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -83,7 +84,13 @@ class Units:
 
 
 def working_data(
-    signals: Signals, scaling: Scaling, target: int, factor: int, most: int, under_feedback: bool
+    signals: Signals,
+    scaling: Scaling,
+    target: int,
+    factor: int,
+    most: int,
+    under_feedback: bool,
+    tick: Callable[[], None] = lambda: None,
 ) -> WorkingData:
     """The training records averaged by `factor`; of more than `most` rows, the best excited."""
     columns = [*signals.inputs, target]
@@ -92,7 +99,9 @@ def working_data(
     for record in signals.training:
         if len(record.values) >= max(3 * factor, len(longest[-1].values)):
             scaled = (record.values[:, columns] - scaling.centre[columns]) / scaling.spread[columns]
+            tick()
             table = at_corners(np.column_stack([scaled, record.measured]))
+            tick()
             tables.append(_averaged(at_changes(table) if under_feedback else table, factor))
     if sum(map(len, tables)) > 1.1 * most:
         tables = _best_excited(tables, most)

@@ -73,7 +73,8 @@ class Narx(Frozen):
 
     def table(self, runs: Runs, report: Report = silent) -> Array:
         """(rows, features + 1): what the weights act on."""
-        table = np.ones((len(self.features) + 1, len(runs)))
+        table = np.empty((len(self.features) + 1, len(runs)))
+        table[-1] = 1
         for index, feature in enumerate(self.features):
             report(Progress("Refining", 0))
             table[index] = (runs.feature(feature) - self.centre[index]) / self.spread[index]

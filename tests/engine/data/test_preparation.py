@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from scipy.signal import lfilter
 
 from engine.analysis.validation.replay import replay_log
-from engine.analysis.validation.response import standard_scores
+from engine.analysis.validation.response import scoring_data, standard_scores
 from engine.base.envelope import Envelope, intervals
 from engine.data.dataset import USES, Span
 from engine.data.preparation.pipeline import learn_pipeline, resampling_notes
@@ -163,7 +163,11 @@ def test_a_removed_trend_comes_back_in_the_estimates():
     model = train(signals_of(dataset), ARX).model
     assert model.channels[1].unit == "Δ"
     assert (
-        score_of(standard_scores(model, learn_pipeline(dataset), dataset), "validation", 0).rmse
+        score_of(
+            standard_scores(model, scoring_data(learn_pipeline(dataset), dataset, model.targets)),
+            "validation",
+            0,
+        ).rmse
         < 0.2
     )
 
