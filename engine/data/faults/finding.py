@@ -119,7 +119,7 @@ def _may_answer(rows: Indices, jumps: Array, groups: Indices, cause: _Trace, gra
     entries = np.where(leading, groups[:, 1].clip(max=len(jumps) - 1), groups[:, 0])
     follows = np.searchsorted(edges, entries, "right") > np.searchsorted(edges, entries - reach)
     comparable = jumps[entries] <= 1.5 * largest
-    if gradual and len(edges) <= 2:  # the answer to the only step or pulse is that slow move
+    if gradual and len(runs_of(sudden)) <= 2:  # that is the answer to a lone step, ramp or pulse
         comparable[:] = False
     answers_edge = follows & (comparable | _mirrors_edges(groups, edges, len(jumps)))
     return np.asarray(np.where(leading, entries >= edges[0], answers_edge))

@@ -22,11 +22,12 @@ def frozen_values(values: Array, role: Role) -> Mask:
     low = values.min()
     high = values.max()
     long = lengths >= max(SHORTEST_FREEZE, 3 * usual)
-    long &= (starts > _FLANK) & (low < values[starts]) & (values[starts] < high)
+    long &= starts > _FLANK
     if role == "output" and len(starts) > _MANY_CHANGES:
         hold = _before_lone_jump(values, starts)
         if hold is not None and long[hold]:
             frozen[starts[hold] + 1 : starts[hold + 1]] = True
+    long &= (low < values[starts]) & (values[starts] < high)  # an end stop is left without a jump
     # Only a channel that was changing in most rows can be seen to stop.
     long &= lengths >= 10 * usual
     long &= (starts - np.roll(starts, 4) <= 8) & (np.arange(len(starts)) >= 4)

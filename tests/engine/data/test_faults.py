@@ -91,6 +91,17 @@ def test_a_frozen_ramp_shows_by_its_jump():
     assert faults(u, with_values(y, slice(290, 350), y[290])) == [Fault(1, 291, 350, "frozen")]
 
 
+def test_a_sensor_that_freezes_at_its_highest_value_is_no_end_stop():
+    top = int(Y.argmax())
+    y = with_values(Y, slice(top, 260), Y[top])
+    assert faults(STEPS, y) == [Fault(1, top + 1, 260, "frozen")]
+
+
+def test_a_spike_after_the_only_ramp_is_found():
+    u = np.clip(ROWS - 100.0, 0, 10)
+    assert faults(u, with_values(lag(u) + noise(), 130, 830)) == [Fault(1, 130, 131, "spikes")]
+
+
 def test_a_frozen_sensor_without_noise_or_a_jump_shows_by_the_moves_that_it_ignores():
     u = np.sin(ROWS * np.pi / 25)
     y = lag(u, 0.8)
