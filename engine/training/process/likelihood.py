@@ -254,6 +254,9 @@ class Likelihood:
 
 
 def _quadratic(lag: float, damping: float) -> Array:
-    """The sampled form of lag²·s² + 2·damping·lag·s + 1, without its leading one."""
+    """The sampled form of lag²·s² + 2·damping·lag·s + 1, without its leading one.
+
+    A damping above one gives a double root at damping / lag, so that zeros can move out of the way.
+    """
     radius = math.exp(-damping / lag)
     return np.array([-2 * radius * math.cos(math.sqrt(max(1 - damping**2, 0)) / lag), radius**2])

@@ -8,6 +8,7 @@ from engine.base.errors import Problem, Stopped
 from engine.training.process import kernels
 from engine.training.process.fitting import fit_process
 from engine.training.process.options import ProcessOptions
+from tests.benchmarks.random_logs import random_log
 from tests.benchmarks.true_plant import TruePlant
 from tests.engine.training.process.logs import noisy, signals_of, steps
 
@@ -151,6 +152,13 @@ def test_the_interval_holds_the_gain_of_a_plant_that_no_structure_fits(parts):
     equation = fitted(inputs, sum(noisy(part, inputs, 0.003) for part in parts))
     low, high = equation.interval(0, "gain")
     assert 0 < low < 1 < high < 1.3
+
+
+def test_a_load_that_rings_through_the_plant_does_not_hide_its_resonance_under_feedback():
+    test = random_log(7156, mishaps=())
+    path = fitted(*test.log.values.T[:2]).paths[0]
+    assert path.structure == "resonance"
+    assert path.damping == pytest.approx(test.plant.resonance[1], abs=0.25)
 
 
 def test_a_noisy_input_is_no_feedback():
