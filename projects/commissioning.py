@@ -119,4 +119,8 @@ def _sensor(saved: SavedModel, pair: Pair) -> Sensor:
     """From the rows as logged: a block sees its sensor without our resampling and filters."""
     uses: tuple[Use, ...] = ("training", "validation")
     stretches = (own for use in uses for own in saved.pipeline.stretches(saved.dataset, use))
-    return find_sensor([stretch.values[:, pair.target] for stretch in stretches])
+    sensor = find_sensor([stretch.values[:, pair.target] for stretch in stretches])
+    # A quick plant's own motion looks like noise, but what the model predicts is none.
+    name = saved.channels[pair.target].name
+    errors = [s.rmse for s in saved.scores if (s.channel, s.horizon) == (name, 1) and s.use in uses]
+    return replace(sensor, noise=min(sensor.noise, max(errors, default=sensor.noise)))

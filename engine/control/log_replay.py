@@ -33,11 +33,19 @@ def _logged_stretch(design: Design) -> tuple[Array, Array] | None:
         return None
     index = design.signals.outputs.index(design.pair.target)
     stretches = [
-        (record.values[:MOST_SAMPLES], record.setpoints[:MOST_SAMPLES, index])
+        _after_start_up(record.values, record.setpoints[:, index], design.pair.target)
         for record in without_shutdowns(whole_runs(design.signals)).training
         if record.setpoints is not None and np.isfinite(record.setpoints[:, index]).all()
     ]
     return max(stretches, key=lambda stretch: len(stretch[0]), default=None)
+
+
+def _after_start_up(values: Array, setpoints: Array, target: int) -> tuple[Array, Array]:
+    """From where the error first is no larger than it mostly is; a start-up dwarfs all else."""
+    errors = abs(values[:, target] - setpoints)
+    first = int((errors <= np.quantile(errors, 0.9)).argmax())
+    rows = slice(first, first + MOST_SAMPLES)
+    return values[rows], setpoints[rows]
 
 
 def replay_log(comparison: Comparison, report: Report = silent) -> Replay:

@@ -7,15 +7,20 @@ from dataclasses import replace
 from pathlib import Path
 from xml.etree import ElementTree
 
+import numpy as np
 import pytest
+from scipy.signal import lfilter
 
 from engine.control.controller import Gains, LeadLag, Motion
+from engine.control.log_replay import replay_log
 from engine.control.options import NEW_LOOP
 from engine.data.signals import Channel
-from projects.commissioning import tune_controller
+from engine.training.recipe import Recipe
+from projects.commissioning import comparison_of, design_of, tune_controller
 from projects.document import Project
 from projects.exporters.items import export_code, preview_export
 from projects.exporters.repeat import controller_commands
+from projects.operations import train_model
 from projects.storage import load_project, save_project
 from tests.benchmarks import commissioning as benchmark
 from tests.benchmarks.true_plant import TruePlant
@@ -24,6 +29,7 @@ from tests.engine.control.loop_logs import DELAY, GAIN, LAG, saved_loop
 from tests.projects.exporters.code import runners
 from tests.projects.exporters.code.structured_text import passes_its_self_test
 from tests.projects.test_commands import run
+from tests.samples import dataset_of
 
 
 @pytest.fixture(scope="module")
@@ -139,3 +145,22 @@ def test_the_default_pid_is_robust_on_the_measured_servos(shared, name):
     controller = benchmark.tuned(benchmark.fitted(truth, shared), form="pid")
     assert controller.usual.gains.td > 0
     assert benchmark.true_peak(controller, TruePlant(**truth["plant"])) <= 2
+
+
+def test_a_quick_plants_own_motion_is_not_taken_for_sensor_noise():
+    rng = np.random.default_rng(0)
+    u = rng.normal(size=600)
+    y = lfilter([0, 0.5], [1, -0.5], u) + rng.normal(0, 0.01, 600)
+    saved = train_model(dataset_of(u, y), Recipe("process"))
+    assert design_of(saved, saved.pair, NEW_LOOP).sensor.noise == pytest.approx(0.01, rel=0.2)
+
+
+def test_a_replay_begins_after_the_start_up(oven):
+    dataset = oven.datasets[0]
+    values = dataset.runs[0].values.copy()
+    values[:40, 1] = np.linspace(20, 60, 40)
+    cold = replace(dataset, runs=(replace(dataset.runs[0], values=values),))
+    saved = oven.models[0]
+    tuned = tune_controller(saved, saved.pair, NEW_LOOP, None)
+    replay = replay_log(comparison_of(replace(tuned, model=replace(saved, dataset=cold))))
+    assert abs(replay.logged.measured - replay.setpoints).max() < 15
