@@ -6,9 +6,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from engine.analysis.dynamics.pair import Pair
-from engine.base.arrays import Array, Frozen
+from engine.base.arrays import Array, Frozen, thinned
 from engine.base.durations import duration_text
 from engine.data.signals import Channel, Signals
+from engine.models.model import Model
 from engine.training.evidence import Evidence
 from engine.training.process.operation import whole_runs, without_shutdowns
 
@@ -17,6 +18,8 @@ from engine.training.process.operation import whole_runs, without_shutdowns
 _PATTERN = ((0, 0.5), (1, 1), (-1, 1), (0, 0.5), (-1, 0.25), (1, 0.25), (-1, 0.5), (1, 0.5), (0, 1))
 _STANDS_OUT = 8.0  # the response to a step, in standard deviations of the disturbance
 _MOST_ROWS = 20_000
+_MOST_STEPS = 1_000_000  # simulated, in all
+_FEWEST_STARTS = 50
 
 
 @dataclass(frozen=True, eq=False)
@@ -73,10 +76,7 @@ def design_test(signals: Signals, evidence: Evidence, pair: Pair) -> PlantTest:
         if known:
             reach = float(abs(plant.step(round(samples))[1]).max())
             longest = max(records, key=lambda record: len(record.values)).values
-            errors = longest[:, evidence.model.targets] - evidence.model.predict(
-                longest, round(samples)
-            )
-            wander = float(np.nanstd(errors[:, evidence.model.targets.index(pair.target)]))
+            wander = _wander(evidence.model, longest, pair.target, round(samples))
             size = min(max(_STANDS_OUT * wander / reach, size / 2), 2 * size)
     size = _rounded(size or float(np.ptp(outputs)))
     if not in_automatic:
@@ -86,6 +86,15 @@ def design_test(signals: Signals, evidence: Evidence, pair: Pair) -> PlantTest:
     time = np.arange(math.floor(ends[-1] / step) + 1) * step
     levels = np.array([own for own, _ in _PATTERN])[np.searchsorted(ends[:-1], time, "right")]
     return PlantTest(channel, in_automatic, level, size, hold, time, level + size * levels)
+
+
+def _wander(model: Model, values: Array, target: int, horizon: int) -> float:
+    """The standard deviation of the error so many samples ahead, from evenly spaced starts."""
+    initial = min(max(model.memory, 1), len(values) - 1)
+    rows = np.arange(initial, len(values))
+    rows = rows[thinned(len(rows), max(_MOST_STEPS // horizon, _FEWEST_STARTS))]
+    estimates = model.forecast(values, np.maximum(rows - horizon, initial - 1), rows * 1.0)
+    return float(np.nanstd(values[rows, target] - estimates[:, model.targets.index(target)]))
 
 
 def _within_reach(
@@ -103,7 +112,8 @@ def _within_reach(
 
 def _correlation_time(values: Array) -> float:
     """The samples after which a signal has mostly forgotten its value."""
-    spectrum = abs(np.fft.rfft(values - values.mean(), 2 * len(values))) ** 2
+    size = 2 ** math.ceil(math.log2(2 * len(values)))  # a prime length would take far longer
+    spectrum = abs(np.fft.rfft(values - values.mean(), size)) ** 2
     covariance = np.fft.irfft(spectrum)[: len(values)]
     return float((covariance < covariance[0] / math.e).argmax())
 
