@@ -48,7 +48,12 @@ class Coordinates:
         limits = [(axis.forward(axis.low), axis.forward(axis.high)) for axis in self._axes]
         limits += noise[: len(start.noise)]
         limits += [(cycles - 1, cycles + 1) for cycles in start.ripples]
-        limits += [(-1.0, longest - 4), (-5.0, 0.0), (-5.0, 2.5)][: len(start.swing)]
+        # A load that rings through the plant has no zeros. Elsewhere, such a swing would be any
+        # smooth disturbance, and hide a servo's friction.
+        rings = any("damping" in path.names for path in start.paths)
+        limits += [(-1.0, longest - 4), (-5.0, 0.0), (-5.0, 2.5 if rings else 0.0)][
+            : len(start.swing)
+        ]
         self.low, self.high = np.array(limits).T
         values = [axis.forward(getattr(start.paths[axis.column], axis.name)) for axis in self._axes]
         self.start = np.clip(
