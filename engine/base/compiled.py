@@ -15,8 +15,9 @@ _CREATING = threading.RLock()
 class _Kernel:
     """Stands in for a numba function until first use: importing numba would double start-up."""
 
-    def __init__(self, function: Callable[..., Any]) -> None:
+    def __init__(self, function: Callable[..., Any], fast_math: set[str]) -> None:
         self._function = function
+        self._fast_math = fast_math
         self._compiled: Any = None
 
     def _dispatcher(self) -> Any:
@@ -26,7 +27,7 @@ class _Kernel:
 
                 from engine.base.kernel_cache import KernelCache
 
-                compiler = numba.njit(nogil=True, fastmath=_FAST_MATH, error_model="numpy")
+                compiler = numba.njit(nogil=True, fastmath=self._fast_math, error_model="numpy")
                 compiled = compiler(self._function)
                 with suppress(RuntimeError):  # no folder is writable: compile at every start
                     compiled._cache = KernelCache(self._function)
@@ -47,4 +48,9 @@ def kernel(function: F) -> F:
 
     The cache does not notice a change in another file, so a kernel calls only kernels in its own.
     """
-    return cast(F, _Kernel(function))
+    return cast(F, _Kernel(function, _FAST_MATH))
+
+
+def short_loop_kernel(function: F) -> F:
+    """A `kernel` whose sums stay in order: vectorising a sum of a few terms only slows it down."""
+    return cast(F, _Kernel(function, _FAST_MATH - {"reassoc"}))

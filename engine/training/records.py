@@ -1,16 +1,13 @@
-"""What searches of every kind ask of their records: pieces, traits and free-run errors."""
+"""What searches of every kind ask of their records: their pieces and their traits."""
 
 import math
 from collections.abc import Sequence
 from dataclasses import replace
-from itertools import product
 
 import numpy as np
 
 from engine.base.arrays import Array, thinned
-from engine.base.progress import Report
 from engine.data.signals import Record, Signals
-from engine.models.model import Model
 
 STARTING_SAMPLES = 20  # that a simulation is given, so that a longer memory has to earn its keep
 RESTARTS = (1.0, 3.3, 9.7)  # not whole, so that they fall between those of training
@@ -67,7 +64,8 @@ def end_stops(values: Array) -> tuple[float, float]:
         near = depth < band
         inside = (depth >= band) & (depth < 4 * band)
         near[: np.argmin(near)] = False  # a plant may start at rest anywhere
-        resting = near.sum() > max(0.015 * len(side), 8, 2 * inside.sum() / 3)
+        # A signal that merely turns round spends as long in the one band as in the other.
+        resting = near.sum() > max(0.015 * len(side), 8, 1.5 * inside.sum())
         stops.append(float(np.median(side[near])) if resting else math.inf)
     return -stops[0], stops[1]
 
@@ -77,20 +75,3 @@ def has_two_levels(values: Array) -> bool:
     upper = values > (values.min() + values.max()) / 2
     levels = np.where(upper, np.median(values[upper]), np.median(values[~upper]))
     return bool(np.mean(abs(values - levels) > 0.05 * np.ptp(values)) < 0.01)
-
-
-def free_run_squares(model: Model, records: Sequence[Record], report: Report) -> Array:
-    """Each target's mean square error over free runs from many starts; infinite if one diverges.
-
-    A model can learn the noise in the starts that it trained on.
-    """
-    total = sample_count(records)
-    errors = []
-    for record, restarts in product(records, RESTARTS):
-        initial = starting_samples(len(record.values))
-        rows = initial + np.flatnonzero(record.measured[initial:])
-        origins = rows - (rows - initial) % (int(total / restarts) + 1) - 1
-        estimates = model.forecast(record.values, origins, rows * 1.0, report)
-        errors.append(estimates - record.values[:, model.targets].take(rows, axis=0))
-    squares = np.mean(np.concatenate(errors) ** 2, axis=0)
-    return np.where(np.isnan(squares), np.inf, squares)

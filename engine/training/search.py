@@ -19,7 +19,8 @@ T = TypeVar("T")
 ROUND = 8  # trials that do not know of each other; fixed, so that the cores do not matter
 PARENTS = 6
 SURVEY = 4  # fresh starts that come before any variation
-FRESH = 0.5  # the share of later trials that start afresh
+FRESH = 0.45  # the share of later trials that start afresh
+SIBLINGS = 0.7  # and the share of those that take after a leader
 NEAR = 0.2  # in score
 TOLERANCE = 0.003  # a descent ends when three steps gain less
 BRISK = 0.02  # it outlasts its usual length while it gains so much, as it does with little noise
@@ -52,6 +53,7 @@ class Search(Generic[T]):
         self._rng = np.random.default_rng(seed)
         self._tick = tick
         self._allowance = 0.0
+        self._started = 0
 
     @property
     def work(self) -> float:
@@ -78,12 +80,16 @@ class Search(Generic[T]):
     def run(self, jobs: Sequence[Job[T]], parents: Sequence[Trial[T] | None] = ()) -> None:
         """Run the jobs side by side, and keep their trials in the jobs' order."""
         before = self.trials
+        first = self._started
+        self._started += len(jobs)
         finished = {}
-        for index, trial in in_parallel(jobs, self._tick):
+        for index, trial in in_parallel([partial(_attempt, job) for job in jobs], self._tick):
             parent = parents[index] if parents else None
-            lineage = parent.lineage if parent else len(before) + index
-            finished[index] = replace(trial, lineage=lineage)
-            self.trials = before + [finished[place] for place in sorted(finished)]
+            if trial:
+                finished[index] = replace(
+                    trial, lineage=parent.lineage if parent else first + index
+                )
+                self.trials = before + [finished[place] for place in sorted(finished)]
 
     def extend(self, propose: Proposal[T], work: float) -> None:
         """Run rounds of proposed trials. What one call spends beyond its `work`, the next saves."""
@@ -97,7 +103,7 @@ class Search(Generic[T]):
             parents = leaders[:PARENTS] if len(leaders) >= SURVEY else []
             proposals = [propose(parents, self._rng) for _ in range(size)]
             self.run([job for job, _ in proposals], [parent for _, parent in proposals])
-            self._allowance -= self.work - before
+            self._allowance -= max(self.work - before, abs(work) / 20)  # even if all have failed
 
     def worth_refitting(self, work: float) -> list[Trial[T]]:
         """The best linear trial, and the leaders near the best until they have cost `work`."""
@@ -113,7 +119,7 @@ class Search(Generic[T]):
         """Replace the trials with those of the jobs, once all have finished."""
         fresh = Search[T]([0], self._tick)
         fresh.run(jobs)
-        self.trials = fresh.trials
+        self.trials = fresh.trials or self.trials
 
     def curves(self) -> dict[str, Array]:
         """The best trial so far, after each trial."""
@@ -123,6 +129,15 @@ class Search(Generic[T]):
             "Training error": np.array([trial.fit for trial in best]),
             "With complexity penalty": np.exp([trial.score for trial in best]),
         }
+
+
+def _attempt(job: Job[T], report: Report) -> Trial[T] | None:
+    """A trial whose numbers overflow is lost, but the search is not."""
+    try:
+        with np.errstate(all="ignore"):
+            return job(report)
+    except np.linalg.LinAlgError:
+        return None
 
 
 def draw(

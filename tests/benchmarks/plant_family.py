@@ -82,6 +82,13 @@ def tanks(lower, upper, u):
     return 0.05 * (upper**0.5 - lower**0.5), 0.06 * (0.65 + 0.5 * u - upper**0.5)
 
 
+def overflowing_tanks(lower, upper, u):
+    """Part of what the upper tank spills lands in the lower one."""
+    filling = 0.03 * (0.6 + 0.55 * u - upper**0.5)
+    spill = max(filling, 0) * (upper >= 1)
+    return 0.05 * (upper**0.5 - lower**0.5) + spill, filling
+
+
 def heater(sensor, body, u):
     return (body - sensor) / 15, (1 + u - body - 0.15 * body**2) / 100
 
@@ -219,6 +226,10 @@ NONLINEAR = {
     "product of two inputs": (
         lambda u: lag(0.85)(u[:, 0] * (1 + 0.6 * lag(0.7)(u[:, 1]))),
         *(pair(steps(5, 30), steps(10, 50)), 1500, 0.03, 0),
+    ),
+    "overflowing tanks": (
+        ode(overflowing_tanks, (0.4, 0.4), 1, bounds=(0, 1)),
+        *(lambda rng, n: 1.5 * noise(0.02)(rng, n), 1000, 0.015, 0.7),
     ),
 }
 PLANTS = LINEAR | NONLINEAR

@@ -1,4 +1,4 @@
-"""Compiled simulation, exact sensitivities and state estimation of a state-space network.
+"""Compiled simulation, slopes and state estimation of a state-space network.
 
 All values of one step lie in one vector of `nodes`: z = [x, u, 1], each gate's projections, scores
 and experts, the gates' blends, and last the results [next x, y]. `StateNetwork.wiring` lays it out.
@@ -10,28 +10,28 @@ import numpy as np
 from numpy.typing import NDArray
 
 from engine.base.arrays import Array, Indices
-from engine.base.compiled import kernel
+from engine.base.compiled import kernel, short_loop_kernel
 
 # Unsigned indices spare the compiled loops their checks for counting from the end.
 Unsigned = NDArray[np.uint64]
-Single = NDArray[np.float32]
 # Where each node's weights begin; each weight's source node; the gates; the results' limits; and
 # the number of states, the length of z, and the first blend. A row of the gates holds its first
 # projection, first score, regions, rank and first blend.
 Wiring = tuple[Unsigned, Unsigned, Unsigned, Array, tuple[int, int, int]]
-# The inputs, the measured outputs, and the gains (samples, results, results) with which each output
-# in turn, last first, corrects the results before it. The run is free once the gains end.
-Signals = tuple[Array, Array, Array]
+Signals = tuple[Array, Array]  # the inputs and the measured outputs
+# Where each segment of the signals begins, and the last ends; each one's first state; and its gains
+# (starting samples, results, results), with which each output in turn, last first, corrects the
+# results before it. The run is free once the gains end.
+Starts = tuple[Indices, Array, Array]
 
 SETTLING_STEPS = 50
 SETTLING_RIDGE = 1e-6
 SETTLING_PULL = 0.2
 _LEAST_SCORE = -30.0  # smaller shares would decay into denormal numbers, which are very slow
-_NOT_DENORMAL = np.float32(1e-15)
 _ONE = np.uint64(1)
 
 
-@kernel
+@short_loop_kernel
 def evaluate(wiring: Wiring, weights: Array, nodes: Array) -> None:
     """Compute all nodes from z. A gate's scores are replaced by its regions' shares."""
     starts, sources, gates, limits, (_, width, first_blend) = wiring
@@ -45,16 +45,21 @@ def evaluate(wiring: Wiring, weights: Array, nodes: Array) -> None:
     for gate in range(len(gates)):
         first = gates[gate, 1]
         regions = gates[gate, 2]
-        top = -math.inf
-        for node in range(first, first + regions):
-            top = max(top, nodes[node])
-        total = 0.0
-        for node in range(first, first + regions):
-            gap = max(nodes[node] - top, _LEAST_SCORE)
-            nodes[node] = math.exp(gap) if gap < 0 else 1.0
-            total += nodes[node]
-        for node in range(first, first + regions):
-            nodes[node] /= total
+        if regions == 2:  # the usual case, in far fewer steps
+            lead = min(max(nodes[first] - nodes[first + _ONE], _LEAST_SCORE), -_LEAST_SCORE)
+            nodes[first + _ONE] = 1 / (1 + math.exp(lead))
+            nodes[first] = 1 - nodes[first + _ONE]
+        else:
+            top = -math.inf
+            for node in range(first, first + regions):
+                top = max(top, nodes[node])
+            total = 0.0
+            for node in range(first, first + regions):
+                gap = max(nodes[node] - top, _LEAST_SCORE)
+                nodes[node] = math.exp(gap) if gap < 0 else 1.0
+                total += nodes[node]
+            for node in range(first, first + regions):
+                nodes[node] /= total
         for channel in range(gates[gate, 3]):
             total = 0.0
             for node in range(first, first + regions):
@@ -70,21 +75,15 @@ def evaluate(wiring: Wiring, weights: Array, nodes: Array) -> None:
         nodes[first + row] = min(max(total, limits[row, 0]), limits[row, 1])
 
 
-@kernel
-def blend_slopes(
-    wiring: Wiring, weights: Array, nodes: Array, slopes: Array, by_weight: Single
-) -> None:
-    """After `evaluate`, fill the blends' rows of `slopes` (nodes, nodes) with their slopes along z.
-
-    The first rows of `by_weight` receive their derivatives by their gates' weights.
-    """
-    starts, sources, gates, _, (_, width, first_blend) = wiring
+@short_loop_kernel
+def differentiate(wiring: Wiring, weights: Array, nodes: Array, slopes: Array) -> None:
+    """After `evaluate`, give the blends' and results' rows of `slopes` their slopes along z."""
+    starts, sources, gates, limits, (_, width, _) = wiring
     for gate in range(len(gates)):
         first = gates[gate, 1]
         regions = gates[gate, 2]
         for channel in range(gates[gate, 3]):
             blend = gates[gate, 4] + channel
-            row = blend - np.uint64(first_blend)
             experts = (channel + _ONE) * regions
             for node in range(width):
                 slopes[blend, node] = 0.0
@@ -103,17 +102,8 @@ def blend_slopes(
                     k = starts[node]
                     while k < starts[node + _ONE]:
                         slopes[blend, sources[k]] += effect * weights[k]
-                        by_weight[row, k] = effect * nodes[sources[k]]
                         k += _ONE
-
-
-@kernel
-def differentiate(wiring: Wiring, weights: Array, nodes: Array, slopes: Array) -> None:
-    """After `evaluate`, fill the last rows of `slopes` with the results' slopes along z."""
-    starts, sources, _, limits, (_, width, first_blend) = wiring
     first = len(nodes) - len(limits)
-    unused = np.empty((first - first_blend, len(weights)), np.float32)
-    blend_slopes(wiring, weights, nodes, slopes, unused)
     for row in range(len(limits)):
         result = first + row
         for node in range(width):
@@ -127,128 +117,36 @@ def differentiate(wiring: Wiring, weights: Array, nodes: Array, slopes: Array) -
                         slopes[result, node] += weights[k] * slopes[sources[k], node]
 
 
-@kernel
+@short_loop_kernel
 def simulate(
-    wiring: Wiring, weights: Array, state: Array, signals: Signals, results: Array
+    wiring: Wiring, weights: Array, starts: Starts, signals: Signals, record: Array
 ) -> None:
-    """Fill each row of `results` with the next state and the outputs."""
-    inputs, outputs, gains = signals
-    states = len(state)
-    size = results.shape[1]
+    """Fill each row of `record` with the last nodes of a step, as many as it has room for."""
+    inputs, outputs = signals
+    edges, first_states, gains = starts
+    states = first_states.shape[1]
+    size = len(wiring[3])
     nodes = np.ones(len(wiring[0]) - 1)
-    first = len(nodes) - size
-    for i in range(states):
-        nodes[i] = state[i]
-    for t in range(len(inputs)):
-        for j in range(inputs.shape[1]):
-            nodes[states + j] = inputs[t, j]
-        evaluate(wiring, weights, nodes)
-        if t < len(gains):
-            for row in range(size - 1, states - 1, -1):
-                for i in range(row):
-                    error = outputs[t, row - states] - nodes[first + row]
-                    nodes[first + i] += gains[t, row, i] * error
-        for i in range(size):
-            results[t, i] = nodes[first + i]
-        for i in range(states):
-            nodes[i] = nodes[first + i]
-
-
-@kernel
-def sensitivities(
-    wiring: Wiring,
-    weights: Array,
-    carried: tuple[Array, Single],
-    signals: Signals,
-    factors: Array,
-    rows: Single,
-) -> None:
-    """Fill `rows` (samples, outputs, weights + 1) with the outputs' derivatives, then their errors.
-
-    Each row is multiplied by its factor. `carried` holds the state and its derivatives, which move
-    on to the end of the signals.
-    """
-    starts, sources, _, limits, (states, width, first_blend) = wiring
-    inputs, outputs, gains = signals
-    state, state_slopes = carried
-    nodes = np.ones(len(starts) - 1)
-    slopes = np.zeros((len(nodes), len(nodes)))
-    size = len(limits)
-    first = len(nodes) - size
-    blends = first - first_blend
-    count = len(weights)
-    # The rows of `table` hold derivatives by the weights: the blends' at a fixed state, the blends'
-    # in all, and two sets of results, which take turns at being the present and the next.
-    columns = np.uint64(-(-count // 32) * 32)
-    table = np.zeros((2 * blends + 2 * size, columns), np.float32)
-    present = 2 * blends
-    following = present + size
-    picked = np.zeros(width + blends + 4, np.uint64)
-    scales = np.zeros(len(picked), np.float32)
-    for i in range(states):
-        nodes[i] = state[i]
-        for k in range(count):
-            table[present + i, k] = state_slopes[i, k]
-    for t in range(len(inputs)):
-        for j in range(inputs.shape[1]):
-            nodes[states + j] = inputs[t, j]
-        evaluate(wiring, weights, nodes)
-        blend_slopes(wiring, weights, nodes, slopes, table)
-        for row in range(blends + size):
-            node = np.uint64(first_blend + row)
-            target = np.uint64(blends + row if row < blends else following + row - blends)
-            moves = (
-                row >= blends and limits[row - blends, 0] < nodes[node] < limits[row - blends, 1]
-            )
-            terms = 0
-            if row < blends:
-                for j in range(states):
-                    picked[j] = present + j
-                    scales[j] = slopes[node, j]
-                picked[states] = row
-                scales[states] = 1.0
-                terms = states + 1
-            elif moves:
-                for k in range(starts[node], starts[node + _ONE]):
-                    source = np.int64(sources[k])
-                    if source < states or source >= width:
-                        shift = present if source < states else blends - first_blend
-                        picked[terms] = source + shift
-                        scales[terms] = weights[k]
-                        terms += 1
-            for j in range(terms, terms + 4):
-                picked[j] = 0
-                scales[j] = 0.0
-            # Four rows to a pass, which spares most of the loads and stores.
-            for j in range(0, max(terms, 1), 4):
-                a, b, c, d = picked[j], picked[j + 1], picked[j + 2], picked[j + 3]
-                p, q, r, s = scales[j], scales[j + 1], scales[j + 2], scales[j + 3]
-                for k in range(columns):
-                    total = p * table[a, k] + q * table[b, k] + r * table[c, k] + s * table[d, k]
-                    table[target, k] = total + (table[target, k] if j else _NOT_DENORMAL)
-            if moves:
-                for k in range(starts[node], starts[node + _ONE]):
-                    table[target, k] += nodes[sources[k]]
-        if t < len(gains):
-            for row in range(size - 1, states - 1, -1):
-                for i in range(row):
-                    error = outputs[t, row - states] - nodes[first + row]
-                    nodes[first + i] += gains[t, row, i] * error
-                    for k in range(count):
-                        table[following + i, k] -= gains[t, row, i] * table[following + row, k]
-        for j in range(size - states):
-            factor = np.float32(factors[t, j])
-            output = np.uint64(following + states + j)
-            for k in range(np.uint64(count)):
-                rows[t, j, k] = factor * table[output, k] + _NOT_DENORMAL
-            rows[t, j, count] = factor * (outputs[t, j] - nodes[first + states + j])
-        for i in range(states):
-            nodes[i] = nodes[first + i]
-        present, following = following, present
-    for i in range(states):
-        state[i] = nodes[i]
-        for k in range(count):
-            state_slopes[i, k] = table[present + i, k]
+    first = np.uint64(len(nodes) - size)
+    results = nodes[first:]
+    kept = np.uint64(record.shape[1])
+    skipped = np.uint64(len(nodes)) - kept
+    for segment in range(len(first_states)):
+        results[:states] = first_states[segment]
+        for t in range(edges[segment], edges[segment + 1]):
+            for i in range(np.uint64(states)):
+                nodes[i] = nodes[first + i]
+            for j in range(inputs.shape[1]):
+                nodes[states + j] = inputs[t, j]
+            evaluate(wiring, weights, nodes)
+            age = t - edges[segment]
+            if age < gains.shape[1]:
+                for row in range(size - 1, states - 1, -1):
+                    error = outputs[t, row - states] - results[row]
+                    for i in range(row):
+                        results[i] += gains[segment, age, row, i] * error
+            for node in range(kept):
+                record[t, node] = nodes[skipped + node]
 
 
 @kernel
@@ -308,14 +206,15 @@ def observe(
     estimate: tuple[Array, Array],
     signals: Signals,
     results: Array,
+    gains: Array,
 ) -> None:
     """Extended Kalman filter: like `simulate`, but each row is corrected by its measured outputs.
 
-    `estimate` is the state and its covariance, which move on to the end of the signals. Their gains
+    `estimate` is the state and its covariance, which move on to the end of the signals. The `gains`
     are written, as far as they reach. An output that is NaN corrects nothing.
     """
     state, covariance = estimate
-    inputs, outputs, gains = signals
+    inputs, outputs = signals
     states = len(state)
     size = len(noise)
     nodes = np.ones(len(wiring[0]) - 1)

@@ -125,8 +125,10 @@ class StateNetwork(Frozen):
     def simulate(self, state: Array, inputs: Array) -> Array:
         """(samples, states + outputs): the results of each step from `state`."""
         results = np.empty((len(inputs), len(self.linear)))
-        signals = readonly(inputs), readonly(np.empty((0, 0))), readonly(np.empty((0, 0, 0)))
-        kernels.simulate(self.wiring, self.weights, readonly(state), signals, results)
+        edges = np.array([0, len(inputs)])
+        starts = readonly(edges), readonly(state[None]), readonly(np.empty((1, 0, 0, 0)))
+        signals = readonly(inputs), readonly(np.empty((0, 0)))
+        kernels.simulate(self.wiring, self.weights, starts, signals, results)
         return results
 
     def linearized(self, points: Array) -> tuple[Array, Array]:

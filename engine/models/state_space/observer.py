@@ -33,8 +33,9 @@ class Observer(Frozen):
             network.weights,
             readonly(self.noise),
             (state.copy(), self.covariance.copy()),
-            (readonly(inputs), readonly(outputs), gains),
+            (readonly(inputs), readonly(outputs)),
             np.empty(gains.shape[:2]),
+            gains,
         )
         return state, gains
 
@@ -45,11 +46,12 @@ class Observer(Frozen):
         estimate = self.rest(network, np.append(inputs[0], outputs[0])), self.covariance.copy()
         results = np.empty((len(inputs), len(self.noise)))
         noise = readonly(self.noise)
+        no_gains = np.empty((0, 0, 0))
         for some in chunks(len(inputs), 2_000_000 // (len(network.weights) + self.noise.size)):
             report(Progress("Simulating", some.start / len(inputs)))
-            signals = readonly(inputs[some]), readonly(outputs[some]), np.empty((0, 0, 0))
+            signals = readonly(inputs[some]), readonly(outputs[some])
             kernels.observe(
-                network.wiring, network.weights, noise, estimate, signals, results[some]
+                network.wiring, network.weights, noise, estimate, signals, results[some], no_gains
             )
         results[:, network.states :] = np.where(
             np.isnan(outputs), results[:, network.states :], outputs

@@ -17,6 +17,9 @@ def outline(network: StateNetwork) -> str:
     """Such as "4 states, 3 + 2 regions"."""
     states = "1 state" if network.states == 1 else f"{network.states} states"
     regions = " + ".join(str(len(gate.scores)) for gate in network.gates)
+    if len(network.gates) > 3:
+        count = sum(len(gate.scores) for gate in network.gates)
+        return f"{states}, {count} regions in {len(network.gates)} gates"
     return f"{states}, {regions} regions" if regions else f"{states}, linear"
 
 
@@ -38,7 +41,7 @@ def equation(model: Model, network: StateNetwork, delays: tuple[int, ...]) -> st
     else:
         lines.append(f"{results} = (linear part) z")
     if np.isfinite(network.limits[: network.states]).any():
-        lines.append("The states are then limited to a few times their range in training")
+        lines.append("The states are then limited to at most a few times their range in training")
     for name, target, scaled in zip(
         outputs, model.targets, network.limits[network.states :], strict=True
     ):

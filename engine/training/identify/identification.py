@@ -18,11 +18,10 @@ from engine.training.live import LiveView
 from engine.training.recipe import Recipe, Trained
 from engine.training.records import sample_count
 
-PHASES = 3  # that share a kind's budget
-EXTRA_PHASES = 2
+PHASES = 4  # that share a kind's budget; as many again may follow
 # In score, which is the logarithm of an error.
 CONTENDING = 0.35  # how far behind the other kind a search may be
-GAINING = 0.01  # what a phase must bring for the search to go on
+GAINING = 0.01  # what two phases must bring for the search to go on
 GAINING_FAST = 0.1  # and for it to go on beyond its budget
 
 
@@ -54,6 +53,7 @@ class _Identification:
         setup = self._setup
         self._start(LaggedSearch(setup, self._options.committee, self._tick))
         if setup.allows_states:
+            self._tick()
             self._start(StateSpaceSearch(setup, self._tick))
         if not self.kinds:
             raise Problem("Every model with these lags diverges. Leave the lags to Identify.")
@@ -78,24 +78,23 @@ class _Identification:
             self.kinds.append(kind)
 
     def _race(self, budgets: dict[KindSearch, float]) -> None:
-        """A kind goes on while it gains, and while the same gain again would make it contend."""
-        gains = dict.fromkeys(self.kinds, math.inf)
-        for phase in range(PHASES + EXTRA_PHASES):
+        """A kind goes on while it gains, and while its last gain again would make it contend."""
+        scores = {kind: [math.inf, math.inf, kind.score] for kind in self.kinds}
+        for phase in range(2 * PHASES):
             least = GAINING if phase < PHASES else GAINING_FAST
             going = [
                 kind
-                for kind, gain in gains.items()
-                if (gain > least or phase < 2) and self._handicap(kind) - gain < CONTENDING
+                for kind, (*_, older, old, new) in scores.items()
+                if older - new > least and self._handicap(kind) - (old - new) < CONTENDING
             ]
             for place, kind in enumerate(going):
                 done = phase + place / len(going)
-                self._announce("Trying regions", 0.05 + 0.8 * done / (PHASES + EXTRA_PHASES))
-                before = kind.score
+                self._announce("Trying regions", 0.05 + 0.8 * done / (2 * PHASES))
                 trials = kind.trial_count
                 kind.try_regions(budgets[kind] / PHASES)
                 # A phase that an earlier, costly trial has used up is no sign of a stall.
                 if kind.trial_count != trials:
-                    gains[kind] = before - kind.score
+                    scores[kind].append(kind.score)
 
     def _handicap(self, kind: KindSearch) -> float:
         return kind.score - min(rival.score for rival in self.kinds)

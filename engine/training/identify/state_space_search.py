@@ -10,13 +10,14 @@ from engine.data.scaling import learn_scaling
 from engine.data.signals import Signals
 from engine.data.structure import Structure
 from engine.models.model import Model
+from engine.models.state_space.network import StateNetwork
 from engine.models.state_space.readout import outline
 from engine.training.identify.kind import KindSearch, Selection
 from engine.training.identify.plan import SearchSetup
 from engine.training.live import Candidate, LiveView, state_space_view
 from engine.training.records import shortened
 from engine.training.search import Search
-from engine.training.state_space import trials
+from engine.training.state_space import proposals, trials
 from engine.training.state_space.free_run import FreeRun
 from engine.training.state_space.growth import averaged
 from engine.training.state_space.task import StateSpaceTask
@@ -35,6 +36,8 @@ class StateSpaceSearch(KindSearch):
         self._search = Search[StateSpaceFit]([setup.recipe.seed], tick)
         self._singular_values = self._task.subspace.singular_values
         self._curves: dict[str, Array] = {}
+        self._seed = setup.recipe.seed
+        self._foundations: list[StateNetwork] = []
         self.searches = [self._search]
 
     @property
@@ -45,30 +48,34 @@ class StateSpaceSearch(KindSearch):
     @property
     def budget(self) -> float:
         """A slow or high-order plant needs as many trials as any other, and each costs more."""
-        by_size = min(3 + self._task.data.outputs.size / 900, 10)
-        return max(
-            by_size, len(self._task.data) / 800, 25 * self._search.ranked(linear=True)[0].work
-        )
+        by_size = min(1.5 + self._task.data.outputs.size / 1500, 6)
+        by_length = len(self._task.data) / 1500
+        return max(by_size, by_length, 20 * self._search.ranked(linear=True)[0].work)
 
     def try_linear(self) -> None:
         trials.try_linear(self._task, self._search)
         self._curves = self._search.curves()
 
     def try_regions(self, work: float) -> None:
-        propose = partial(trials.propose, self._task, trials.best_of_each_order(self._search))
-        self._search.extend(propose, work)
+        before = self._search.work
+        if not self._foundations:
+            self._foundations = proposals.find_foundations(self._task, self._search)
+            self._search.run(proposals.survey(self._task, self._foundations, self._seed))
+        propose = partial(proposals.propose, self._task, self._foundations)
+        self._search.extend(propose, work - (self._search.work - before))
         self._curves = self._search.curves()
 
     def move_to(self, signals: Signals, work: float) -> None:
         task = replace(self._task, signals=signals)
         kept = self._search.worth_refitting(work * len(self._task.data) / len(task.data))
-        self._search.restart([partial(trials.train, task, t.content, _REFIT) for t in kept])
+        stages = [trials.Stage(task.lengthening[-1], _REFIT)]
+        self._search.restart([partial(trials.train, task, t.content, stages) for t in kept])
         self._task = task
 
     def committee_fits(
         self, index: int, trials: Sequence[StateSpaceTrial], report: Report
     ) -> Array:
-        return self._task.free_run_errors(self._run(trials), report)
+        return self._task.free_run_errors(self._run(trials))
 
     def targets(self, index: int) -> list[int]:
         return list(self._task.signals.outputs)

@@ -17,7 +17,7 @@ from engine.models.lagged.forms import Network
 from engine.models.lagged.predictor import Fitted
 from engine.training.methods.epochs import Epoch, run_epochs, shuffled
 from engine.training.methods.options import MethodOptions, epochs_option, rate_option
-from engine.training.solvers.levenberg import levenberg_marquardt
+from engine.training.solvers.levenberg import Step, levenberg_marquardt
 
 _MOST_LM_WEIGHTS = 2000
 _FIRST_ROWS_PER_WEIGHT, _STEPS_PER_SHARE = 8, 6
@@ -71,7 +71,7 @@ def fit(data: Regression, options: MlpOptions, seed: int, report: Report) -> Fit
         yield _network(weights, sizes), {}
         while True:
             steps = _levenberg_steps(weights, sizes, rows.thinned(most), damping, told)
-            for weights, _ in islice(steps, _STEPS_PER_SHARE if most < len(rows) else None):
+            for weights, _, _ in islice(steps, _STEPS_PER_SHARE if most < len(rows) else None):
                 yield _network(weights, sizes), {}
             if most >= len(rows):
                 return
@@ -88,7 +88,7 @@ def _network(weights: Array, sizes: Indices) -> Network:
 
 def _levenberg_steps(
     start: Array, sizes: Indices, rows: Rows, damping: float, report: Report
-) -> Iterator[tuple[Array, float]]:
+) -> Iterator[Step]:
     def pieces(size: int) -> Iterator[slice]:
         for some in chunks(len(rows), size):
             report(Progress("Training", 0))

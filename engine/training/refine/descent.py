@@ -61,9 +61,9 @@ def descend(
     bend = unforeseen if exact else None
     costs = []
     steps = levenberg_marquardt(weights / sizes, linearize, cost, 1e-3, bend)
-    for tolerance, (scaled, reached) in zip(tolerances, steps, strict=False):
-        yield scaled * sizes
-        costs.append(reached)
+    for tolerance, step in zip(tolerances, steps, strict=False):
+        yield step.weights * sizes
+        costs.append(step.cost)
         if has_stalled(costs, tolerance):
             return
 

@@ -2,10 +2,22 @@
 
 import math
 from collections.abc import Callable, Iterator
-
-import numpy as np
+from typing import NamedTuple
 
 from engine.base.arrays import Array
+
+_FASTEST_FALL = 5  # of the damping, in one step
+# A step is bent if it keeps less than the first share of its promise, but more than the second.
+_DISAPPOINTING = 0.3
+_HOPELESS = -20
+
+
+class Step(NamedTuple):
+    """Where a step ends, and the damping for the next."""
+
+    weights: Array
+    cost: float
+    damping: float
 
 
 def levenberg_marquardt(
@@ -14,15 +26,16 @@ def levenberg_marquardt(
     cost: Callable[[Array], float],
     damping: float,
     unforeseen: Callable[[Array, Array], Array] | None = None,
-) -> Iterator[tuple[Array, float]]:
-    """Yield the weights and cost after each step that lowers it, until none does.
+) -> Iterator[Step]:
+    """Yield each step that lowers the cost, until none does.
 
     `linearize` returns JᵀJ and Jᵀe, with e the errors and J the estimates' derivatives.
-    `damping` is relative to the mean curvature, and follows Nielsen's rule, but may fall faster:
-    a stiff problem needs it tiny within a few steps.
+    `damping` is relative to the mean curvature, and follows Nielsen's rule.
     `unforeseen` returns Jᵀ times the errors after a step that J did not predict. With it, a step
     that disappoints gets a second-order correction, which bends it along a curved valley.
     """
+    from scipy.linalg.lapack import dpotrf, dpotrs  # slow to import
+
     current = cost(weights)
     count = len(weights)
     while True:
@@ -34,27 +47,32 @@ def levenberg_marquardt(
         growth = 4
         while True:
             damped.flat[:: count + 1] = curvature.diagonal() + damping * mean
-            step = np.linalg.solve(damped, descent)
-            trial = weights + step
-            reached = cost(trial)
-            promised = float(step.dot(descent) + damping * mean * step.dot(step))
-            if unforeseen and current - 0.75 * promised < reached < math.inf:
-                bent = trial + np.linalg.solve(damped, unforeseen(weights, step))
-                other = cost(bent)
-                if other < reached:
-                    trial = bent
-                    reached = other
-            if reached < current:
-                break
+            factor, indefinite = dpotrf(damped.T, lower=True, clean=False)
+            if not indefinite:  # as rounding can make it
+                step, _ = dpotrs(factor, descent, lower=True)
+                trial = weights + step
+                reached = cost(trial)
+                promised = float(step.dot(descent) + damping * mean * step.dot(step))
+                if (
+                    unforeseen
+                    and _HOPELESS * promised < current - reached < _DISAPPOINTING * promised
+                ):
+                    bent = trial + dpotrs(factor, unforeseen(weights, step), lower=True)[0]
+                    other = cost(bent)
+                    if other < reached:
+                        trial = bent
+                        reached = other
+                if reached < current:
+                    break
             damping = damping * growth
             growth = 2 * growth
             if damping > 1e6:
                 return
         kept = (current - reached) / max(promised, current - reached)
-        damping = max(damping * max(1 / 50, 1 - (2 * kept - 1) ** 3), 1e-12)
+        damping = max(damping * max(1 / _FASTEST_FALL, 1 - (2 * kept - 1) ** 3), 1e-12)
         weights = trial
         current = reached
-        yield weights, current
+        yield Step(weights, current, damping)
 
 
 def has_stalled(costs: list[float], tolerance: float) -> bool:

@@ -11,49 +11,50 @@ from engine.models.state_space.network import StateNetwork
 from engine.models.state_space.observer import Observer
 from engine.training.state_space.segments import Segments
 
-# A segment's first state, and the observer's gains over its starting samples. With these held
-# fixed, the run is a smooth function of the weights.
-Start = tuple[Array, Array]
-
 
 @dataclass(frozen=True, eq=False)
 class FreeRun(Frozen):
-    """Each segment runs free once its starting samples have corrected its state."""
+    """Each segment runs free once its starting samples have corrected its state.
+
+    With the first states and the gains held fixed, the run is a smooth function of the weights.
+    """
 
     network: StateNetwork
     data: Segments
-    starts: tuple[Start, ...]
+    first_states: Array  # (segments, states)
+    gains: Array  # (segments, starting samples, results, results): the observer's
 
     @classmethod
     def of(cls, network: StateNetwork, data: Segments) -> "FreeRun":
         """Runs and observers are found in turn, from a run that starts at a state of zero."""
-        no_gains = np.zeros((0, len(network.linear), len(network.linear)))
-        blind = cls(network, data, ((np.zeros(network.states), no_gains),) * len(data.spans))
-        return blind.restarted().restarted()
+        size = len(network.linear)
+        no_gains = np.zeros((len(data.spans), 0, size, size))
+        blind = cls(network, data, np.zeros((len(data.spans), network.states)), no_gains)
+        return blind.restarted(data).restarted(data)
 
-    def restarted(self) -> "FreeRun":
-        """From the starts that its own observer gives."""
-        observer = self.observer()
-        starts = []
-        for span, count in zip(self.data.spans, self.data.starting, strict=True):
-            inputs = self.data.inputs[span][:count]
-            starts.append(observer.start(self.network, inputs, self.data.outputs[span][:count]))
-        return FreeRun(self.network, self.data, tuple(starts))
+    def restarted(self, data: Segments, disturbance: float = 1.0) -> "FreeRun":
+        """Through these segments, from the starts that its own `observer` gives."""
+        observer = self.observer(disturbance)
+        states = np.empty((len(data.spans), self.network.states))
+        gains = np.zeros((len(states), max(data.starting), *observer.noise.shape))
+        for index, (span, count) in enumerate(zip(data.spans, data.starting, strict=True)):
+            signals = data.inputs[span][:count], data.outputs[span][:count]
+            states[index], gains[index, :count] = observer.start(self.network, *signals)
+        return FreeRun(self.network, data, states, gains)
 
-    def results_with(self, weights: Array) -> Array:
-        """(samples, states + outputs), if the network had these weights."""
+    def nodes_with(self, weights: Array, count: int) -> Array:
+        """(samples, count): the last nodes of each step, if the network had these weights."""
         data = self.data
-        results = np.empty((len(data), len(self.network.linear)))
-        for (state, gains), span in zip(self.starts, data.spans, strict=True):
-            signals = data.inputs[span], data.outputs[span], readonly(gains)
-            wiring = self.network.wiring
-            kernels.simulate(wiring, readonly(weights), readonly(state), signals, results[span])
-        return results
+        nodes = np.empty((len(data), count))
+        starts = data.edges, self.first_states, self.gains
+        signals = data.inputs, data.outputs
+        kernels.simulate(self.network.wiring, readonly(weights), starts, signals, nodes)
+        return nodes
 
     @cached_property
     def results(self) -> Array:
         """(samples, states + outputs)."""
-        return self.results_with(self.network.weights)
+        return self.nodes_with(self.network.weights, len(self.network.linear))
 
     @cached_property
     def errors(self) -> Array:

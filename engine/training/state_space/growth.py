@@ -1,4 +1,4 @@
-"""Ways to make a network a little richer, while it still computes nearly the same."""
+"""Ways to make a network richer or leaner, while it still computes nearly the same."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -6,43 +6,21 @@ from dataclasses import replace
 import numpy as np
 from numpy.random import Generator
 
-from engine.base.arrays import Array, Mask, thinned
+from engine.base.arrays import Array, Mask, thinned, with_ones
 from engine.models.lagged.forms.gated import nearest_gate
 from engine.models.state_space.network import Gate, StateNetwork
 from engine.training.quantizers.training import place_prototypes
 from engine.training.refine.softening import softened
+from engine.training.state_space.coordinates import leverage
 from engine.training.state_space.free_run import FreeRun
-from engine.training.state_space.output_error import leverage
 from engine.training.state_space.subspace import FULL_ORDER, PRESENT
 
-BOUND = 4.0  # on the states, in half ranges of the training data
+_PROTOTYPES = 12
+AGAIN = 0.5
+_IDLE_GATES = 0.003  # the share by which the error may rise without them
+_IDLE_STOP = 0.03
 _ROWS = 1000  # enough to place a few regions
 _SMALL = 0.01  # of a new expert's weights: enough for the gate to get a gradient
-
-
-def standardised(run: FreeRun) -> StateNetwork:
-    """The same model, with states of zero mean and unit variance.
-
-    If it has regions, its states are limited, far outside their range.
-    """
-    network = run.network
-    count = network.states
-    states = run.z[:, :count]
-    centre = states.mean(axis=0)
-    spread = states.std(axis=0) + 1e-9
-    old_z = np.eye(network.width)
-    old_z[:count, :count] *= spread
-    old_z[:count, -1] = centre
-    scales = np.append(1 / spread, np.ones(len(network.linear) - count))
-    linear = scales[:, None] * network.linear @ old_z
-    linear[:count, -1] -= centre / spread
-    linear[linear[:, -1] == 0, -1] = PRESENT
-    limits = network.limits.copy()
-    ends = (np.array([states.min(axis=0), states.max(axis=0)]) - centre) / spread
-    if network.gates:
-        limits[:count] = (ends.mean(axis=0) + BOUND * (ends - ends.mean(axis=0))).T
-    gates = tuple(gate.rewired(old_z, np.diag(scales)) for gate in network.gates)
-    return StateNetwork(count, linear, gates, limits)
 
 
 def with_regions(
@@ -51,43 +29,88 @@ def with_regions(
     """One more gate, on the columns of z that it `sees`. At full rank, its experts are free."""
     scores = _placed(z[:, :-1], sees[:-1], regions, rng)
     experts = _SMALL * rng.normal(size=(rank, regions, network.width))
-    coupling = _coupling(network, rank, rng)
+    free = rank == len(network.linear)
+    coupling = np.diag(1 / leverage(network)) if free else _coupling(network, rank, rng)
     gate = Gate(np.empty((0, network.width)), scores, experts, coupling)
     return replace(network, gates=(*network.gates, gate))
 
 
-def with_curve(
-    network: StateNetwork, z: Array, sees: Mask, direction: Array, regions: int, rng: Generator
+def with_switches(
+    network: StateNetwork, z: Array, sees: Mask, count: int, rng: Generator
 ) -> StateNetwork:
-    """One more gate, whose regions lie along one direction of z: a static nonlinearity."""
-    projection = sees * (direction / (np.std(z @ (sees * direction)) + 1e-9) + PRESENT)
-    projection[-1] -= np.mean(z @ projection)
-    scores = _placed((z @ projection)[:, None], np.ones(1, bool), regions, rng)
-    experts = _SMALL * rng.normal(size=(1, regions, 2))
-    gate = Gate(projection[None], scores, experts, _coupling(network, 1, rng))
-    return replace(network, gates=(*network.gates, gate))
+    """More gates of two regions, each for one effect. The first region adds nothing.
+
+    Each boundary passes through a prototype of a self-organizing map, and faces another.
+    """
+    points = z[thinned(len(z), _ROWS)]
+    seed = int(rng.integers(1 << 31))
+    everything = np.ones(network.width - 1, bool)
+    prototypes = with_ones(place_prototypes(points[:, :-1], everything, _PROTOTYPES, seed))
+    gates = []
+    for coupling in _coupling(network, count, rng).T:
+        first, second = rng.choice(prototypes, 2, replace=False)
+        normal = sees * (_direction(network, first - second, rng) + PRESENT)
+        normal /= np.std(points @ normal) + 1e-9
+        normal[-1] -= normal @ first
+        if rng.random() < 0.5 and network.states <= FULL_ORDER:
+            projection, score = np.empty((0, network.width)), normal
+        else:  # a static curve, whose expert sees no more than its gate does
+            projection, score = normal[None], np.array([1.0, 0.0])
+        scores = np.outer([0, 1], score)
+        experts = np.outer([0, 1], _SMALL * rng.normal(size=len(score)))
+        gates.append(Gate(projection, scores, experts[None], coupling[:, None]))
+    return replace(network, gates=(*network.gates, *gates))
 
 
-def with_input_curves(
-    network: StateNetwork, z: Array, sees: Mask, regions: int, rng: Generator
-) -> StateNetwork:
-    """A curve on each input that gates may see, which at first acts where that input does."""
-    for column in network.states + np.flatnonzero(sees[network.states : -1]):
-        network = with_curve(network, z, sees, np.eye(network.width)[column], regions, rng)
-        gate = replace(network.gates[-1], coupling=network.linear[:, [column]] + PRESENT)
-        network = replace(network, gates=(*network.gates[:-1], gate))
-    return network
+def _direction(network: StateNetwork, between: Array, rng: Generator) -> Array:
+    """Often that of an earlier gate, whose curve then gets finer. Or an input, an output or its
+    rate, as with a valve's curve or dry friction."""
+    sign = rng.choice([-1, 1])
+    if network.gates and rng.random() < AGAIN:
+        gate = network.gates[rng.integers(len(network.gates))]
+        return np.asarray(sign * (gate.scores[-1] - gate.scores[0]) @ gate.view)
+    states = network.states
+    outputs = network.linear[states:]
+    rates = outputs[:, :states] @ (network.linear[:states] - np.eye(states, network.width))
+    inputs = np.eye(network.width)[states:-1]
+    if rng.random() < 0.4:
+        return np.asarray(sign * rng.choice((inputs, outputs, rates)[rng.integers(3)]))
+    return between
 
 
 def subdued(network: StateNetwork, first: int, before: FreeRun) -> StateNetwork:
     """With the experts of its gates from `first` on so small that they hardly disturb a run."""
     bar = 1.5 * np.mean(before.errors**2)
     for _ in range(4):
-        if np.mean(FreeRun(network, before.data, before.starts).errors ** 2) < bar:
+        if np.mean(replace(before, network=network).errors ** 2) < bar:
             break
         weaker = [replace(gate, experts=gate.experts / 6) for gate in network.gates[first:]]
         network = replace(network, gates=(*network.gates[:first], *weaker))
     return network
+
+
+def pruned(run: FreeRun) -> StateNetwork:
+    """Without the gates and the stops that the fit does not need.
+
+    A needless stop may be no more than the data's extreme.
+    """
+    network = run.network
+    bar = _misfit(run) + _IDLE_GATES
+    for gate in network.gates:
+        fewer = replace(network, gates=tuple(own for own in network.gates if own is not gate))
+        if fewer.gates and _misfit(replace(run, network=fewer)) < bar:
+            network = fewer
+    for side, wide in enumerate((-np.inf, np.inf)):
+        if np.isfinite(network.limits[network.states :, side]).any():
+            limits = network.limits.copy()
+            limits[:, side] = wide
+            if _misfit(replace(run, network=replace(network, limits=limits))) < bar + _IDLE_STOP:
+                network = replace(network, limits=limits)
+    return network
+
+
+def _misfit(run: FreeRun) -> float:
+    return float(np.log(np.mean(run.errors**2, axis=0) + 1e-16).mean() / 2)
 
 
 def with_split(
@@ -110,7 +133,7 @@ def with_split(
     scores[[region, -1]] += [direction, -direction]
     scores[[region, -1], -1] -= 1
     gates = list(network.gates)
-    gates[index] = replace(gate, scores=scores, experts=gate.experts[:, kept])
+    gates[index] = replace(gate, scores=scores, experts=gate.experts[:, kept] + PRESENT)
     return replace(network, gates=tuple(gates))
 
 
@@ -137,7 +160,9 @@ def with_state(
         if len(gate.projection):
             gate = replace(gate, projection=gate.projection + unused)
         else:
-            gate = replace(gate, scores=gate.scores + unused, experts=gate.experts + unused)
+            scores = gate.scores + unused * gate.scores.any(axis=1, keepdims=True)
+            experts = gate.experts + unused * gate.experts.any(axis=2, keepdims=True)
+            gate = replace(gate, scores=scores, experts=experts)
         coupling = gate.coupling.copy()
         coupling[count] = PRESENT
         gates.append(replace(gate, coupling=coupling))
@@ -179,5 +204,5 @@ def _placed(points: Array, sees: Mask, regions: int, rng: Generator) -> Array:
 
 def _coupling(network: StateNetwork, rank: int, rng: Generator) -> Array:
     size = len(network.linear)
-    directions = np.eye(size) if rank == size else rng.normal(size=(size, rank)) / np.sqrt(size)
+    directions = rng.normal(size=(size, rank)) / np.sqrt(size)
     return np.asarray(directions / leverage(network)[:, None])

@@ -19,6 +19,7 @@ from engine.training.recipe import Recipe, Trained
 from engine.training.records import shortened
 from engine.training.search import TOLERANCE, Search
 from engine.training.state_space import growth, trials
+from engine.training.state_space.coordinates import whitened
 from engine.training.state_space.subspace import FULL_ORDER
 from engine.training.state_space.task import LEAST_RUN, StateSpaceTask
 from engine.training.state_space.trials import MOST_STATES, StateSpaceFit, StateSpaceTrial
@@ -116,7 +117,7 @@ def _with_regions(
     rng: np.random.Generator,
     report: Report,
 ) -> StateSpaceTrial:
-    network = linear.network
+    network = whitened(task.run(linear.network))
     # At a high order, regions that differ freely would have too many weights.
     rank = len(network.linear) if network.states <= FULL_ORDER else 2
     sees = task.gate_sees(network.states)
@@ -128,7 +129,7 @@ def _with_regions(
             f"This model has {len(network.weights):,} weights; the limit is {_MOST_WEIGHTS:,}. "
             "Use fewer regions or states."
         )
-    latest = StateSpaceFit(network, options.regularisation, linear.errors)
+    latest = replace(linear, network=network, regularisation=options.regularisation)
 
     def watch(reached: StateSpaceFit) -> None:
         nonlocal latest
@@ -142,7 +143,8 @@ def _with_regions(
         steps = len(latest.errors) - len(linear.errors)
         report(Progress("Tuning regions", steps / options.iterations, view))
 
-    return trials.train(task, latest, [TOLERANCE] * options.iterations, tick, watch)
+    stage = trials.Stage(task.lengthening[-1], [TOLERANCE] * options.iterations)
+    return trials.train(task, latest, [stage], tick, watch)
 
 
 def _model(task: StateSpaceTask, trial: StateSpaceTrial, report: Report) -> StateSpaceModel:

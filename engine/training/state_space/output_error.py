@@ -6,48 +6,67 @@ prior. The prior therefore fades as the fit gets exact, and needs no tuning to t
 
 import math
 from collections.abc import Iterable, Iterator
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from itertools import islice
 
 import numpy as np
 
-from engine.base.arrays import Array, chunks, readonly
+from engine.base.arrays import Array, Single
 from engine.base.progress import Progress, Report
 from engine.models.model import DIVERGED
-from engine.models.state_space import kernels
-from engine.models.state_space.network import Gate, StateNetwork
 from engine.training.solvers.levenberg import has_stalled, levenberg_marquardt
 from engine.training.solvers.overfitting import BLOCKS, complexity_penalty, effective_samples
+from engine.training.solvers.products import sketched_gram
 from engine.training.state_space.free_run import FreeRun
+from engine.training.state_space.prior import Prior
+from engine.training.state_space.segments import Segments
+from engine.training.state_space.sensitivities import Sensitivities
 
-_ROWS_PER_CALL = 1500
-_GATE_SIZE = 2.0  # typical weights, on standardised signals
-_LINEAR_SIZE = 5.0
-_STEPS_PER_START = 8
-_BUSY = Progress("Refining", 0)
+_ROWS_PER_WEIGHT = 15  # that tell the curvature well enough
+_STEPS_PER_START = 12
+
+
+@dataclass(frozen=True, eq=False)
+class _Point:
+    """The run at some weights."""
+
+    weights: Array
+    nodes: Array
+    errors: Array  # (samples, outputs)
+    squares: Array  # each output's mean
+    misfit: float  # the mean of their logarithms
 
 
 class OutputError:
-    """The cost around one network. It is minimised over the weights' distances from the prior's
-    mean, in units of its standard deviation."""
+    """The cost around one network, which is minimised over the prior's scaled weights."""
 
     def __init__(self, start: FreeRun, regularisation: float, report: Report) -> None:
-        network = start.network
-        self.run = start  # of the best weights so far
-        self._regularisation = regularisation
+        self.prior = Prior.around(start.network, regularisation)
+        self.work = 0.0  # about the seconds spent so far on one core of a desktop computer
         self._report = report
-        self._passes = 2  # through the data
-        self._sizes = _typical_sizes(network)
-        linear = np.zeros(network.matrix.shape)
-        linear[-len(network.linear) :, : network.width] = network.linear
-        self._centre = linear[network.present]
-        self._rows = np.empty((*start.data.outputs.shape, len(network.weights) + 1), np.float32)
+        self._damping = 1e-3
+        self._sensitivities = Sensitivities(start.network)
+        self._begin(start)
 
     @property
-    def work(self) -> float:
-        """About the seconds spent so far on one core of a desktop computer."""
-        samples, outputs, weights = self._rows.shape
-        per_weight = 6e-9 + 1.5e-11 * outputs * weights + 1.5e-10 * self.run.network.states
-        return self._passes * (1e-3 + 4e-8 * weights**2 + samples * (3e-7 + weights * per_weight))
+    def run(self) -> FreeRun:
+        """Of the best weights so far."""
+        return replace(self._start, network=self._start.network.with_weights(self._best.weights))
+
+    @property
+    def error(self) -> float:
+        """The RMSE of that run."""
+        return math.exp(self._best.misfit / 2)
+
+    def restart(self, data: Segments) -> None:
+        """Go on with these segments, from the starts that the observer now gives."""
+        self._begin(self.run.restarted(data))
+
+    def adapt_prior(self) -> None:
+        """See `Prior.adapted`."""
+        self._differentiate()
+        information = self._curvature(self._rows) * self._effective_samples()
+        self.prior = self.prior.adapted(self._best.weights, information)
 
     def descend(self, tolerances: Iterable[float]) -> Iterator[float]:
         """Improve `run` at most once for each of the `tolerances`, and yield each RMSE.
@@ -55,147 +74,124 @@ class OutputError:
         It ends at a step that, with the two before it, gains less than its tolerance.
         """
         costs = [0.0]
-        for tolerance, (gain, error) in zip(tolerances, self._steps(), strict=False):
-            yield error
+        for tolerance, gain in zip(tolerances, self._steps(), strict=False):
+            yield self.error
             costs.append(costs[-1] - gain)
             if has_stalled(costs[1:], tolerance):
                 return
 
     def complexity(self) -> float:
         """The `complexity_penalty` at the best weights."""
+        errors = self._best.errors * self._differentiate()
+        scaled = self.prior.scaled(self._best.weights)
+        sums = np.empty((BLOCKS, len(scaled) + 1, len(scaled) + 1))
+        blocks = np.array_split(self._rows, BLOCKS), np.array_split(errors, BLOCKS)
+        for block, rows, own in zip(sums, *blocks, strict=True):
+            block[:-1, :-1] = self._curvature(rows, BLOCKS)
+            block[-1, :-1] = block[:-1, -1] = self._descent(rows, own)
+            block[-1, -1] = np.vdot(own, own)
         samples = self._effective_samples()
-        scaled = (self.run.network.weights - self._centre) / self._sizes
-        prior = np.eye(len(scaled)) * self._regularisation / samples
-        factors = self._factors(np.mean(self.run.errors**2, axis=0))
-        self._differentiate(self.run.network.weights, factors)
-        blocks = [rows.reshape(-1, len(scaled) + 1) for rows in np.array_split(self._rows, BLOCKS)]
-        sizes = np.append(self._sizes, 1)
-        sums = np.array([_gram(block, float) for block in blocks]) * np.outer(sizes, sizes)
-        self._passes += 2
-        return complexity_penalty(sums, sums, prior, float(scaled @ scaled), samples)
+        precisions = self.prior.precisions
+        prior_cost = float(precisions @ scaled**2)
+        return complexity_penalty(sums, sums, np.diag(precisions / samples), prior_cost, samples)
 
-    def _steps(self) -> Iterator[tuple[float, float]]:
-        """Each step's gain and RMSE. After every few, the observer gives new starts."""
-        damping = 1e-3
-        while abs(self.run.errors).max() < DIVERGED:
+    def _begin(self, start: FreeRun) -> None:
+        self._start = start
+        self._rows = np.empty((*start.data.outputs.shape, len(self.prior.sizes)), np.float32)
+        self._best = self._point(start.network.weights)
+        self.work += self._pass_work()
+
+    def _steps(self) -> Iterator[float]:
+        """Each step's gain. After every few, the observer gives new starts."""
+        while self.error < DIVERGED:
             count = 0
-            for count, step in enumerate(self._steps_from_fixed_starts(damping), 1):
-                yield step
-                if count == _STEPS_PER_START:
-                    break
+            for gain in islice(self._steps_from_fixed_starts(), _STEPS_PER_START):
+                count += 1
+                yield gain
             if count < _STEPS_PER_START:
                 return
-            self.run = self.run.restarted()
-            damping = 1e-6
+            self.restart(self._start.data)
 
-    def _steps_from_fixed_starts(self, damping: float) -> Iterator[tuple[float, float]]:
-        run = self.run
-        data = run.data
-        strength = self._regularisation / self._effective_samples()
-        # The solver asks for the cost at a point just before it asks for anything else there.
-        errors: Array = np.empty(0)
-        squares = factors = gram = errors
+    def _steps_from_fixed_starts(self) -> Iterator[float]:
+        strengths = self.prior.precisions / self._effective_samples()
+        start = self.prior.scaled(self._best.weights)
+        least = self._best.misfit + float(strengths @ start**2)
+        latest = around = self._best  # the points of the last cost and the last linearization
+        factors: Array = np.empty(0)
 
         def cost(scaled: Array) -> float:
-            nonlocal errors, squares
-            self._report(_BUSY)
-            results = run.results_with(self._centre + scaled * self._sizes)
-            errors = data.outputs - results[:, run.network.states :]
-            squares = data.scored @ errors**2 / data.count + 1e-16
-            total = float(np.log(squares).mean() + strength * scaled @ scaled)
-            return total if math.isfinite(total) else math.inf
+            nonlocal latest, least
+            if scaled is start:
+                return least
+            latest = self._point(self.prior.weights(scaled))
+            total = latest.misfit + float(strengths @ scaled**2)
+            if total < least:
+                least = total
+                self._best = latest
+            return total
 
         def linearize(scaled: Array) -> tuple[Array, Array]:
-            nonlocal factors, gram
-            factors = self._factors(squares)
-            sums = self._normal_equations(self._centre + scaled * self._sizes, factors)
-            gram = sums[:-1, :-1]
-            return gram + strength * np.eye(len(gram)), sums[:-1, -1] - strength * scaled
+            nonlocal around, factors
+            around = self._best
+            factors = self._differentiate()
+            curvature = self._curvature(self._rows) + np.diag(strengths)
+            descent = self._descent(self._rows, around.errors * factors)
+            return curvature, descent - strengths * scaled
 
         def unforeseen(scaled: Array, step: Array) -> Array:
-            change = (errors * factors - self._rows[:, :, -1]).astype(np.float32)
-            descent = change.ravel() @ self._rows.reshape(change.size, -1)
-            return np.asarray(descent[:-1] * self._sizes + gram @ step)
+            foreseen = self._rows.reshape(factors.size, -1) @ np.float32(step * self.prior.sizes)
+            change = (latest.errors - around.errors) * factors
+            return self._descent(self._rows, change.ravel() + foreseen)
 
-        start = (run.network.weights - self._centre) / self._sizes
-        before = cost(start)
-        for scaled, reached in levenberg_marquardt(start, linearize, cost, damping, unforeseen):
-            network = run.network.with_weights(self._centre + scaled * self._sizes)
-            self.run = FreeRun(network, data, run.starts)
-            yield before - reached, math.exp((reached - strength * scaled @ scaled) / 2)
-            before = reached
+        before = least
+        for step in levenberg_marquardt(start, linearize, cost, self._damping, unforeseen):
+            self._damping = step.damping
+            yield before - step.cost
+            before = step.cost
+
+    def _point(self, weights: Array) -> _Point:
+        self._report(Progress("Refining", 0))
+        data = self._start.data
+        nodes = self._start.nodes_with(weights, len(self._start.network.matrix))
+        errors = data.outputs - nodes[:, -data.outputs.shape[1] :]
+        squares = data.scored @ errors**2 / data.count + 1e-16
+        misfit = float(np.log(squares).mean())
+        return _Point(weights, nodes, errors, squares, misfit if misfit < 100 else math.inf)
 
     def _effective_samples(self) -> float:
-        return effective_samples(self.run.errors / (self.run.errors.std(axis=0) + 1e-300))
+        errors = self._best.errors.compress(self._start.data.scored, axis=0)
+        return effective_samples(errors / (errors.std(axis=0) + 1e-300))
 
-    def _factors(self, squares: Array) -> Array:
-        """(samples, outputs): what turns errors into those of the logarithmic cost."""
-        data = self.run.data
-        return readonly(
-            data.scored[:, None] / np.sqrt((squares + 1e-16) * data.count * len(squares))
-        )
+    def _differentiate(self) -> Array:
+        """Fill `_rows` with J at the best weights.
 
-    def _normal_equations(self, weights: Array, factors: Array) -> Array:
-        """[J e]ᵀ[J e] in scaled weights."""
-        self._differentiate(weights, factors)
+        It returns the factors (samples, outputs) that turn errors into those of the cost.
+        """
+        self.work += self._pass_work()
+        best = self._best
+        data = self._start.data
+        factors = data.scored[:, None] / np.sqrt(best.squares * data.count * len(best.squares))
+        at = best.weights, best.nodes
+        self._sensitivities.fill(self._rows, self._start, at, factors, self._report)
+        return np.asarray(factors)
+
+    def _descent(self, rows: Single, errors: Array) -> Array:
+        """Jᵀe in scaled weights."""
+        descent = errors.astype(np.float32).ravel() @ rows.reshape(errors.size, -1)
+        return np.asarray(descent * self.prior.sizes)
+
+    def _curvature(self, rows: Single, blocks: int = 1) -> Array:
+        """JᵀJ in scaled weights, of all rows or of one of so many `blocks`."""
+        sizes = self.prior.sizes
+        least_rows = _ROWS_PER_WEIGHT * max(len(sizes), 100) // blocks
         # A close fit is too ill-conditioned for products in single precision.
-        rough = factors.max() ** 2 * factors.size < 1e4
-        sums = _gram(self._rows.reshape(factors.size, -1), np.float32 if rough else float)
-        sizes = np.append(self._sizes, 1)
-        return np.asarray(sums * np.outer(sizes, sizes))
+        precision = np.float32 if self._best.squares.min() > 1e-4 else float
+        gram = sketched_gram(rows.reshape(-1, len(sizes)), least_rows, precision, self._report)
+        return np.asarray(gram * np.outer(sizes, sizes))
 
-    def _differentiate(self, weights: Array, factors: Array) -> None:
-        """Fill `_rows` with [J e]."""
-        self._passes += 1
-        data = self.run.data
-        network = self.run.network
-        for (first, gains), span in zip(self.run.starts, data.spans, strict=True):
-            carried = first.copy(), np.zeros((network.states, len(weights)), np.float32)
-            for start in range(span.start, span.stop, _ROWS_PER_CALL):
-                self._report(_BUSY)
-                some = slice(start, min(start + _ROWS_PER_CALL, span.stop))
-                later_gains = readonly(gains[start - span.start :])
-                signals = data.inputs[some], data.outputs[some], later_gains
-                rows = self._rows[some]
-                kernels.sensitivities(
-                    network.wiring, readonly(weights), carried, signals, factors[some], rows
-                )
-
-
-def _gram(table: kernels.Single, precision: type) -> Array:
-    sums = np.zeros((table.shape[1], table.shape[1]))
-    for some in chunks(len(table), _ROWS_PER_CALL):
-        rows: Array = table[some].astype(precision, copy=False)
-        sums += rows.T @ rows
-    return sums
-
-
-def leverage(network: StateNetwork) -> Array:
-    """For each result, about how far a change in its row is amplified: most for a slow state."""
-    _, (jacobian,) = network.linearized(np.zeros((1, network.width - 1)))
-    states = network.states
-    dynamics = jacobian[:states, :states]
-    radius = abs(np.linalg.eigvals(dynamics)).max()
-    power = dynamics * min(1.0, 0.998 / max(radius, 1e-9))
-    # The sum of (A^k)ᵀ A^k, by doubling.
-    energy = np.eye(states)
-    for _ in range(10):
-        energy = energy + power.T @ energy @ power
-        power = power @ power
-    return np.append(np.minimum(energy.diagonal(), 500), np.ones(len(jacobian) - states))
-
-
-def _typical_sizes(network: StateNetwork) -> Array:
-    """The prior's standard deviation of each weight."""
-    rows = 1 / leverage(network)[:, None]
-    gates = tuple(
-        Gate(
-            np.ones(gate.projection.shape),
-            np.full(gate.scores.shape, _GATE_SIZE),
-            np.ones(gate.experts.shape),
-            np.ones(gate.coupling.shape) * rows,
-        )
-        for gate in network.gates
-    )
-    linear = np.full(network.linear.shape, _LINEAR_SIZE) * rows
-    return np.asarray(replace(network, linear=linear, gates=gates).matrix[network.present])
+    def _pass_work(self) -> float:
+        samples, outputs, weights = self._rows.shape
+        multiplied = min(samples * outputs, 1.5 * _ROWS_PER_WEIGHT * max(weights, 100))
+        solving = weights**2 * (1.5e-11 * multiplied + 2e-11 * weights)
+        carrying = weights * (1e-9 + 3e-11 * self._sensitivities.terms_per_step + 5e-10 * outputs)
+        return 4e-4 + solving + samples * (2e-7 + carrying)

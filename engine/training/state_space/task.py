@@ -1,7 +1,7 @@
 """One set of records as a state-space fit sees it, and the way from an estimate to a model."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -18,9 +18,12 @@ from engine.training.state_space.segments import Segments
 from engine.training.state_space.subspace import Subspace, subspace
 
 LEAST_RUN = 40  # samples, for a subspace fit
+# With few starts, a model learns to tell the time by a slow state that no observer can find.
+_SEGMENTS = 4
+_LENGTHENING = 23, 13, 7
 _SHORT_HORIZON = 9
 _LONG_HORIZON = 30
-_DISTURBANCES = (0.01, 0.1, 1.0, 10.0, 100.0, 1e3, 1e4)
+_DISTURBANCES = (0.01, 1.0, 100.0, 1e4)
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,7 +38,20 @@ class StateSpaceTask:
     @cached_property
     def data(self) -> Segments:
         """The records, scaled and delayed."""
-        return Segments.of(self.signals.training, self.scaling, self.delays)
+        return self._cut(_SEGMENTS)
+
+    @cached_property
+    def lengthening(self) -> tuple[Segments, ...]:
+        """The same in ever fewer segments, for training regions."""
+        return tuple(self._cut(count) for count in _LENGTHENING)
+
+    @cached_property
+    def checks(self) -> Segments:
+        """The same several times over, with other starts: a model can learn those it trains on."""
+        return self._cut(*records.RESTARTS)
+
+    def _cut(self, *counts: float) -> Segments:
+        return Segments.of(self.signals.training, self.scaling, self.delays, counts)
 
     @cached_property
     def subspace(self) -> Subspace:
@@ -65,21 +81,17 @@ class StateSpaceTask:
         return max(records.swing_length(output) for output in self.data.outputs.T)
 
     @cached_property
-    def _end_stops(self) -> Array:
+    def end_stops(self) -> Array:
         """(outputs, 2), scaled."""
         return np.array([records.end_stops(output) for output in self.data.outputs.T])
-
-    def limits_with_stops(self, network: StateNetwork) -> Array:
-        """Its limits, with the outputs held between their end stops."""
-        return np.vstack([network.limits[: network.states], self._end_stops])
 
     def gate_sees(self, states: int) -> Mask:
         """The columns of z on which regions may differ."""
         return np.concatenate([np.ones(states, bool), self._many_levels, [True]])
 
-    def run(self, network: StateNetwork) -> FreeRun:
-        """Through this task's segments."""
-        return FreeRun.of(network, self.data)
+    def run(self, network: StateNetwork, data: Segments | None = None) -> FreeRun:
+        """Through this task's `data`, or other segments."""
+        return FreeRun.of(network, data or self.data)
 
     def model(self, run: FreeRun, disturbance: float = 1.0) -> StateSpaceModel:
         """With the observer for that `disturbance`."""
@@ -95,22 +107,25 @@ class StateSpaceTask:
 
     def tuned_model(self, run: FreeRun, report: Report) -> StateSpaceModel:
         """With the observer that serves both one-step predictions and the start of a free run."""
-        some = records.shortened(self.signals, 5000).training
+        some = replace(self, signals=records.shortened(self.signals, 5000))
 
-        def error(model: StateSpaceModel) -> float:
-            misses = [model.predict(r.values, 1, report) - r.values[:, model.targets] for r in some]
-            one_step = np.mean(np.concatenate(misses) ** 2, axis=0)
-            free_run = records.free_run_squares(model, some, report)
-            total = float(np.log(free_run + 1e-300).mean() + 0.1 * np.log(one_step + 1e-300).mean())
+        def error(disturbance: float) -> float:
+            model = self.model(run, disturbance)
+            misses = [
+                model.predict(record.values, 1, report) - record.values[:, model.targets]
+                for record in some.signals.training
+            ]
+            one_step = np.sqrt(np.mean(np.concatenate(misses) ** 2, axis=0)) + 1e-300
+            free_run = some.free_run_errors(run, disturbance)
+            total = float(np.log(free_run).mean() + 0.1 * np.log(one_step).mean())
             return total if math.isfinite(total) else math.inf
 
-        return min((self.model(run, size) for size in _DISTURBANCES), key=error)
+        return self.model(run, min(_DISTURBANCES, key=error))
 
-    def free_run_errors(self, run: FreeRun, report: Report) -> Array:
+    def free_run_errors(self, run: FreeRun, disturbance: float = 1.0) -> Array:
         """Each output's RMSE over its standard deviation, from many starts."""
-        model = self.model(run)
-        squares = records.free_run_squares(model, self.signals.training, report)
-        return np.asarray(np.sqrt(squares) / self.scaling.spread[model.targets] + 1e-12)
+        squares = np.mean(run.restarted(self.checks, disturbance).errors ** 2, axis=0)
+        return np.asarray(np.sqrt(np.where(np.isnan(squares), np.inf, squares)) + 1e-12)
 
     def survives_stress(self, network: StateNetwork) -> bool:
         """Whether its outputs stay near their range when the recorded inputs come in reverse."""

@@ -14,8 +14,8 @@ from engine.models.state_space.network import Gate, StateNetwork
 from engine.models.state_space.observer import Observer
 from engine.training.state_space import growth
 from engine.training.state_space.free_run import FreeRun
-from engine.training.state_space.output_error import OutputError
 from engine.training.state_space.segments import Segments
+from engine.training.state_space.sensitivities import Sensitivities
 from tests.engine.models import contract
 
 CHANNELS = tuple(Channel(name, "", "input" if name in "ab" else "output") for name in "abcd")
@@ -79,14 +79,14 @@ def test_the_kernel_equals_plain_numpy():
 
 def test_the_sensitivities_are_exact_through_the_starting_samples():
     record = Record(SCALING.undo(SAMPLES), np.ones(150, bool))
-    run = FreeRun.of(MODEL.network, Segments.of([record], SCALING, (0, 0)))
-    cost = OutputError(run, 1.0, silent)
-    weights = run.network.weights
-    cost._differentiate(weights, np.ones(run.data.outputs.shape))
+    run = FreeRun.of(MODEL.network, Segments.of([record], SCALING, (0, 0), [4]))
+    weights, count = run.network.weights, len(run.network.matrix)
+    rows = np.empty((*run.data.outputs.shape, len(weights)), np.float32)
+    at = weights, run.nodes_with(weights, count)
+    Sensitivities(run.network).fill(rows, run, at, np.ones(rows.shape[:2]), silent)
     direction = np.random.default_rng(0).normal(size=len(weights))
-    ahead, behind = (run.results_with(weights + size * direction) for size in (1e-7, -1e-7))
-    expected = (ahead - behind)[:, 3:] / 2e-7
-    assert cost._rows[:, :, :-1] @ direction == pytest.approx(expected, abs=1e-3)
+    ahead, behind = (run.nodes_with(weights + size * direction, 2) for size in (1e-7, -1e-7))
+    assert rows @ direction == pytest.approx((ahead - behind) / 2e-7, abs=1e-3)
 
 
 def test_the_observer_finds_the_hidden_state():

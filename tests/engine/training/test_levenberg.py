@@ -31,5 +31,5 @@ def test_bent_steps_follow_a_curved_valley_faster():
     straight, bent = descent(), descent(unforeseen)
     for steps in (straight, bent):
         assert steps[-1][0] == pytest.approx([1, 1])
-        assert (np.diff([cost for _, cost in steps]) < 0).all()
+        assert (np.diff([step.cost for step in steps]) < 0).all()
     assert len(bent) < len(straight) / 2

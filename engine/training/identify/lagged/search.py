@@ -24,9 +24,7 @@ from engine.training.records import shortened
 from engine.training.refine.narx import averaged
 from engine.training.refine.regions import with_map
 from engine.training.refine.simulation import Simulation
-from engine.training.search import FRESH, Job, Search, draw, draw_leader
-
-SIBLINGS = 0.7  # the share of fresh starts that take after a leader
+from engine.training.search import FRESH, SIBLINGS, Job, Search, draw, draw_leader
 
 
 class LaggedSearch(KindSearch):
@@ -49,7 +47,7 @@ class LaggedSearch(KindSearch):
 
     @property
     def budget(self) -> float:
-        return min(1 + len(self._tasks[0].runs) / 600, 8) * len(self._tasks)
+        return min(1 + len(self._tasks[0].runs) / 1200, 4) * len(self._tasks)
 
     def try_linear(self) -> None:
         for index in range(len(self._setup.targets)):

@@ -7,7 +7,6 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
-from engine.base.progress import silent
 from engine.data.scaling import learn_scaling
 from engine.data.signals import Channel, Record, Signals
 from engine.training.identify.finalists import regions_pay
@@ -16,6 +15,7 @@ from engine.training.records import has_two_levels
 from engine.training.search import Trial
 from engine.training.solvers.overfitting import BLOCKS, complexity_penalty
 from engine.training.state_space import growth
+from engine.training.state_space.coordinates import standardised
 from engine.training.state_space.subspace import lag_bank
 from engine.training.state_space.task import StateSpaceTask
 from tests.benchmarks.plant_family import lag, steps
@@ -81,7 +81,7 @@ def slow_plant():
     u = steps(50, 400)(rng, 3000)
     signals = signals_of(u, lag(0.995)(u) + rng.normal(0, 1e-4, 3000))
     task = StateSpaceTask(signals, learn_scaling(signals, "standard"), (1,))
-    return task, growth.standardised(task.run(task.subspace.network(1)))
+    return task, standardised(task.run(task.subspace.network(1)))
 
 
 def test_a_new_gate_leaves_a_close_fit_as_it_was(slow_plant):
@@ -103,4 +103,4 @@ def test_a_network_that_runs_away_fails_the_stress_test(slow_plant):
 def test_plain_lags_are_a_usable_start_for_a_slow_plant(slow_plant):
     task, _ = slow_plant
     run = task.run(lag_bank(task.data, np.array([300.0, 30.0])))
-    assert task.free_run_errors(run, silent) < 0.3
+    assert task.free_run_errors(run) < 0.3
