@@ -49,7 +49,10 @@ class JobBar(QWidget):
             left = f" – about {job.seconds_left:.0f} s left" if job.seconds_left else ""
             stage = "Stopping" if job.stopping else job.stage
             self.text.setText(f"{job.title}: {stage}{left}" if stage else job.title)
+            # Or it would paint at once, and with it all the plots that have just been drawn.
+            self.bar.setUpdatesEnabled(False)
             self.bar.setValue(5 * int(200 * job.fraction))
+            self.bar.setUpdatesEnabled(True)
             return
         now, running = time.monotonic(), self._jobs.running
         if self._warm_up in running and self._warm_up and now - self._warm_up.started > 3:

@@ -127,6 +127,11 @@ class MainWindow(QMainWindow):
             self.menus.actions["Project tree"].setChecked(wide)
 
     def focusNextPrevChild(self, forward: bool) -> bool:
+        now = self.focusWidget()
+        if now and not now.isEnabled() and self.tabs.isVisible():
+            # The first stop would be the tree, where the Delete key removes an item.
+            self.tabs.setFocus()
+            return True
         return move_focus(self, forward)
 
     def dragEnterEvent(self, event: QDragEnterEvent) -> None:
@@ -192,8 +197,14 @@ class MainWindow(QMainWindow):
         """Python collects on whichever thread allocates, and plots must die on this one."""
         gc.disable()
         timer = QTimer(self, interval=500)
-        timer.timeout.connect(lambda: gc.collect(2 if gc.get_count()[2] > 200 else 1))
+        timer.timeout.connect(self._collect_garbage)
         timer.start()
+
+    def _collect_garbage(self) -> None:
+        """A full collection can be felt, so it waits a while for the user to turn away."""
+        unwatched = QGuiApplication.applicationState() != Qt.ApplicationState.ApplicationActive
+        partial_ones = gc.get_count()[2]
+        gc.collect(2 if partial_ones > (200 if unwatched else 1200) else 1)
 
     def _show_project(self) -> None:
         name = self.files.path.name if self.files.path else "Untitled"

@@ -37,6 +37,7 @@ def test_the_tree_nests_items_and_highlights_the_one_in_front(window):
     controller = session.controller
     assert tree.chosen is controller and tree.node_of(controller).parent() is tree.node_of(first)
     second = train(window, "arx")
+    assert window.focusWidget() is not tree  # although Train was disabled while it had the focus
     assert tree.chosen is second and tree.node_of(second).parent() is tree.node_of(session.dataset)
     choose(open_page(window, "Validate").form.model, first.name)
     assert tree.chosen is first

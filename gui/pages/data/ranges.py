@@ -36,7 +36,8 @@ class RangePanel(QWidget):
     def show_dataset(self, dataset: DataSet) -> None:
         count = len(dataset.runs)
         self.run.offer(
-            (f"Run {at + 1} of {count}: {run.name}", at) for at, run in enumerate(dataset.runs)
+            (f"Run {at + 1} of {count}: {run.name}" if count > 1 else run.name, at)
+            for at, run in enumerate(dataset.runs)
         )
         self.remove.setEnabled(count > 1)
         run = dataset.runs[self.run.value]

@@ -152,9 +152,13 @@ class ResponseView(QWidget):
                 shading.move_to(spans)
 
     def _explain(self, chosen: int) -> None:
-        """All regions in words if they are few, and else the chosen one."""
+        """The chosen region in words, and where the others lie if they are few."""
         few = len(self._regions) <= _MOST_SPELT_OUT
-        lines = (f"{at + 1}. {own}" for at, own in enumerate(self._regions) if few or at == chosen)
+        lines = (
+            f"{at + 1}. {region if at == chosen else region.where}"
+            for at, region in enumerate(self._regions)
+            if few or at == chosen
+        )
         self.meanings.setText("\n".join(lines))
         self.meanings.setVisible(bool(self.meanings.text()))
 

@@ -43,9 +43,9 @@ class Trace(pg.PlotCurveItem):
 
 
 def _is_calm(y: Array) -> bool:
-    """Whether the curve runs up and down its range no more than a few dozen times."""
+    """Whether the curve runs up and down its range only a few times."""
     known = y[np.isfinite(y)]
-    return bool(len(known) and abs(np.diff(known)).sum() < 100 * np.ptp(known))
+    return bool(len(known) and abs(np.diff(known)).sum() < 20 * np.ptp(known))
 
 
 class Shading(pg.GraphicsObject):
