@@ -74,5 +74,6 @@ def opposes_outputs(part: Signals, column: int, past: Sequence[Term]) -> tuple[A
     sizes = np.linalg.norm(errors, axis=0) + 1e-150
     links = errors[:, 0] @ errors[:, 1:] / (sizes[0] * sizes[1:])
     slowly = scores[1:, 0] * directions < -_CLEAR_ANSWER
-    at_once = links * directions < -np.sqrt(_MOST)
-    return directions * slowly, directions * at_once
+    # A strong link within one sample blurs the gain, and a plant that acts at once must keep it.
+    strong = links**2 > _MOST
+    return directions * (slowly & ~strong), directions * (strong & (links * directions < 0))

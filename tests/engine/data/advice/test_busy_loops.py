@@ -46,6 +46,13 @@ def test_a_set_point_in_manual_is_no_loop(first_lag):
         assert not busy_loops(excerpt(logged(SETPOINT, y, setpoint)), 0).any()
 
 
+def test_a_cell_whose_current_fades_with_its_voltage_keeps_its_feedthrough():
+    sag = lfilter([0.05], [1, -0.995], SURPRISES)
+    u = SETPOINT - 0.4 * np.roll(sag, 1)
+    y = u + 3 * lag_response(u, 1) + sag
+    assert not busy_loops(excerpt(signals_of([u, y])), 0).any()
+
+
 def test_a_drifting_plant_that_acts_at_once_is_no_loop():
     y = lag_response(SETPOINT, 0) + lfilter([0.02], [1, -0.99], SURPRISES)
     evidence = fit_process(signals_of([SETPOINT[:1500], y[:1500]]), ProcessOptions())
