@@ -16,7 +16,6 @@ from engine.training.state_space.free_run import FreeRun
 from engine.training.state_space.subspace import FULL_ORDER, PRESENT
 
 _PROTOTYPES = 12
-AGAIN = 0.5
 _IDLE_GATES = 0.003  # the share by which the error may rise without them
 _IDLE_STOP = 0.03
 _ROWS = 1000  # enough to place a few regions
@@ -63,17 +62,13 @@ def with_switches(
 
 
 def _direction(network: StateNetwork, between: Array, rng: Generator) -> Array:
-    """Often that of an earlier gate, whose curve then gets finer. Or an input, an output or its
-    rate, as with a valve's curve or dry friction."""
-    sign = rng.choice([-1, 1])
-    if network.gates and rng.random() < AGAIN:
-        gate = network.gates[rng.integers(len(network.gates))]
-        return np.asarray(sign * (gate.scores[-1] - gate.scores[0]) @ gate.view)
+    """Often an input, an output or its rate, as with a valve's curve or dry friction."""
     states = network.states
     outputs = network.linear[states:]
     rates = outputs[:, :states] @ (network.linear[:states] - np.eye(states, network.width))
     inputs = np.eye(network.width)[states:-1]
     if rng.random() < 0.4:
+        sign = rng.choice([-1, 1])
         return np.asarray(sign * rng.choice((inputs, outputs, rates)[rng.integers(3)]))
     return between
 
