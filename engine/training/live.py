@@ -130,7 +130,7 @@ def _residual_view(
 def state_space_view(
     model: StateSpaceModel, index: int, signals: Signals, candidates: tuple[Candidate, ...] = ()
 ) -> LiveView:
-    """The picture of a state-space model, with its gates' regions among the states."""
+    """The picture of a state-space model, with its regions among the states."""
     network = model.network
     scaling = model.scaling
     target = model.targets[index]
@@ -143,8 +143,7 @@ def state_space_view(
     cloud = cloud[thinned(len(cloud), VIEW_ROWS)]
     codebook = hits = None
     if network.gates:
-        z = with_ones(cloud[:, :-1])
-        shares = np.hstack([gate.shares(z) for gate in network.gates]) / len(network.gates) + 1e-12
+        shares = network.shares(with_ones(cloud[:, :-1])) + 1e-12
         # A smooth gate's regions overlap so much that their plain means would coincide.
         cores = (shares / shares.max(axis=0)) ** 4
         centres = cores.T @ cloud / cores.sum(axis=0)[:, None]

@@ -39,6 +39,11 @@ class Trial(Generic[T]):
     work: float = 0.0  # about CPU seconds, but counted, so that no search depends on the machine
     lineage: int = 0  # shared by a fresh start and all its variations
 
+    @property
+    def penalty(self) -> float:
+        """For its complexity."""
+        return self.score - math.log(self.fit)
+
 
 Job = Callable[[Report], Trial[T]]
 # Draws a job, given the best trials so far, and names the trial that it varies, if any.
@@ -72,10 +77,7 @@ class Search(Generic[T]):
 
     def leaders(self) -> list[Trial[T]]:
         """The best trial with regions of each lineage, best first."""
-        best: dict[int, Trial[T]] = {}
-        for trial in self.ranked(linear=False):
-            best.setdefault(trial.lineage, trial)
-        return list(best.values())
+        return _best_of_each_lineage(self.ranked(linear=False))
 
     def run(self, jobs: Sequence[Job[T]], parents: Sequence[Trial[T] | None] = ()) -> None:
         """Run the jobs side by side, and keep their trials in the jobs' order."""
@@ -105,14 +107,22 @@ class Search(Generic[T]):
             self.run([job for job, _ in proposals], [parent for _, parent in proposals])
             self._allowance -= max(self.work - before, abs(work) / 20)  # even if all have failed
 
-    def worth_refitting(self, work: float) -> list[Trial[T]]:
-        """The best linear trial, and the leaders near the best until they have cost `work`."""
+    def worth_refitting(self, work: float, growth: float) -> list[Trial[T]]:
+        """The best linear trial, and as many leaders as `work` can refit on so many times the data.
+
+        More data shrinks the penalty for complexity, so a larger model may come first.
+        """
+        expected = [
+            replace(trial, score=trial.score - trial.penalty * (1 - 1 / growth))
+            for trial in self.ranked(linear=False)
+        ]
         kept = self.ranked(linear=True)[:1]
-        for leader in self.leaders():
-            if work <= 0 or leader.score > self.best.score + NEAR:
+        leaders = _best_of_each_lineage(expected)
+        for leader in leaders:
+            if work <= 0 or leader.score > min(leaders[0].score, self.best.score) + NEAR:
                 break
             kept.append(leader)
-            work -= leader.work / 3
+            work -= growth * leader.work / 3
         return kept
 
     def restart(self, jobs: Sequence[Job[T]]) -> None:
@@ -129,6 +139,13 @@ class Search(Generic[T]):
             "Training error": np.array([trial.fit for trial in best]),
             "With complexity penalty": np.exp([trial.score for trial in best]),
         }
+
+
+def _best_of_each_lineage(trials: Sequence[Trial[T]]) -> list[Trial[T]]:
+    best: dict[int, Trial[T]] = {}
+    for trial in sorted(trials, key=lambda trial: trial.score):
+        best.setdefault(trial.lineage, trial)
+    return list(best.values())
 
 
 def _attempt(job: Job[T], report: Report) -> Trial[T] | None:

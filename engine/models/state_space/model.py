@@ -113,12 +113,12 @@ class StateSpaceModel(Model):
         return readout.outline(self.network)
 
     def region_count(self, index: int) -> int:
-        return len(self.network.gates[0].scores) if self.network.gates else 1
+        return int(self.network.shares(np.ones((1, self.network.width))).shape[1])
 
     def regions(self, index: int, values: Array) -> Indices:
         if not self.network.gates or not len(values):
             return super().regions(index, values)
-        shares = self.network.gates[0].shares(with_ones(self.trajectory(values)))
+        shares = self.network.shares(with_ones(self.trajectory(values)))
         return np.asarray(shares.argmax(axis=1))
 
     def trajectory(self, values: Array) -> Array:

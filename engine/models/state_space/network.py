@@ -9,6 +9,7 @@ from engine.base.arrays import Array, Frozen, Mask, readonly, with_ones
 from engine.models.lagged.forms.gated import softmax
 from engine.models.state_space import kernels
 
+_MOST_SHOWN = 6  # regions
 Place = tuple[slice, np.ndarray]  # the rows and columns of a block of weights
 
 
@@ -121,6 +122,15 @@ class StateNetwork(Frozen):
             np.array(self.limits, float, order="C"),
             (self.states, self.width, first_blend),
         )
+
+    def shares(self, z: Array) -> Array:
+        """(rows, regions): the regions into which its first few gates together divide z."""
+        shares = np.ones((len(z), 1))
+        for gate in self.gates:
+            if shares.shape[1] > 1 and shares.shape[1] * len(gate.scores) > _MOST_SHOWN:
+                break
+            shares = np.einsum("ri,rj->rij", shares, gate.shares(z)).reshape(len(z), -1)
+        return shares
 
     def simulate(self, state: Array, inputs: Array) -> Array:
         """(samples, states + outputs): the results of each step from `state`."""

@@ -56,7 +56,7 @@ def regions_pay(kinds: Sequence[KindSearch]) -> bool:
     selections = [[trial for (trial,) in kind.linear] for kind in kinds if kind.linear]
     linear = min(selections, key=lambda trials: sum(trial.score for trial in trials))
     score = np.mean([trial.score for trial in linear])
-    penalty = np.mean([trial.score - math.log(trial.fit) for trial in linear])
+    penalty = np.mean([trial.penalty for trial in linear])
     return bool(min(kind.score for kind in kinds) < score - math.log(CLEARLY) - penalty / 2)
 
 

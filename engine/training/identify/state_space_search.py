@@ -23,8 +23,6 @@ from engine.training.state_space.growth import averaged
 from engine.training.state_space.task import StateSpaceTask
 from engine.training.state_space.trials import StateSpaceFit, StateSpaceTrial
 
-_REFIT = (0.002,) * 20
-
 
 class StateSpaceSearch(KindSearch):
     """See `KindSearch`."""
@@ -67,9 +65,8 @@ class StateSpaceSearch(KindSearch):
 
     def move_to(self, signals: Signals, work: float) -> None:
         task = replace(self._task, signals=signals)
-        kept = self._search.worth_refitting(work * len(self._task.data) / len(task.data))
-        stages = [trials.Stage(task.lengthening[-1], _REFIT)]
-        self._search.restart([partial(trials.train, task, t.content, stages) for t in kept])
+        kept = self._search.worth_refitting(work, len(task.data) / len(self._task.data))
+        self._search.restart([partial(proposals.refitted_trial, task, t.content) for t in kept])
         self._task = task
 
     def committee_fits(

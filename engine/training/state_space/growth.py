@@ -61,7 +61,20 @@ def with_switches(
     return replace(network, gates=(*network.gates, *gates))
 
 
-def _direction(network: StateNetwork, between: Array, rng: Generator) -> Array:
+def with_curve(
+    network: StateNetwork, z: Array, sees: Mask, regions: int, rng: Generator
+) -> StateNetwork:
+    """One more gate, whose regions lie along one direction of z: a static nonlinearity."""
+    projection = sees * (_direction(network, rng.normal(size=network.width), rng) + PRESENT)
+    projection /= np.std(z @ projection) + 1e-9
+    projection[-1] -= np.mean(z @ projection) + PRESENT
+    scores = _placed((z @ projection)[:, None], np.ones(1, bool), regions, rng)
+    experts = _SMALL * rng.normal(size=(1, regions, 2))
+    gate = Gate(projection[None], scores, experts, _coupling(network, 1, rng))
+    return replace(network, gates=(*network.gates, gate))
+
+
+def _direction(network: StateNetwork, otherwise: Array, rng: Generator) -> Array:
     """Often an input, an output or its rate, as with a valve's curve or dry friction."""
     states = network.states
     outputs = network.linear[states:]
@@ -70,7 +83,7 @@ def _direction(network: StateNetwork, between: Array, rng: Generator) -> Array:
     if rng.random() < 0.4:
         sign = rng.choice([-1, 1])
         return np.asarray(sign * rng.choice((inputs, outputs, rates)[rng.integers(3)]))
-    return between
+    return otherwise
 
 
 def subdued(network: StateNetwork, first: int, before: FreeRun) -> StateNetwork:
@@ -85,16 +98,19 @@ def subdued(network: StateNetwork, first: int, before: FreeRun) -> StateNetwork:
 
 
 def pruned(run: FreeRun) -> StateNetwork:
-    """Without the gates and the stops that the fit does not need.
+    """Without the gates and the stops that the fit does not need, and the others by importance.
 
     A needless stop may be no more than the data's extreme.
     """
     network = run.network
     bar = _misfit(run) + _IDLE_GATES
+    misfits = {}  # without each gate
     for gate in network.gates:
         fewer = replace(network, gates=tuple(own for own in network.gates if own is not gate))
-        if fewer.gates and _misfit(replace(run, network=fewer)) < bar:
+        misfits[gate] = _misfit(replace(run, network=fewer))
+        if fewer.gates and misfits[gate] < bar:
             network = fewer
+    network = replace(network, gates=tuple(sorted(network.gates, key=lambda gate: -misfits[gate])))
     for side, wide in enumerate((-np.inf, np.inf)):
         if np.isfinite(network.limits[network.states :, side]).any():
             limits = network.limits.copy()
@@ -105,7 +121,8 @@ def pruned(run: FreeRun) -> StateNetwork:
 
 
 def _misfit(run: FreeRun) -> float:
-    return float(np.log(np.mean(run.errors**2, axis=0) + 1e-16).mean() / 2)
+    squares = np.nan_to_num(np.mean(run.errors**2, axis=0), nan=np.inf)
+    return float(np.log(squares + 1e-16).mean() / 2)
 
 
 def with_split(

@@ -6,6 +6,7 @@ from functools import partial
 import numpy as np
 from numpy.random import Generator
 
+from engine.base.arrays import Array, Mask
 from engine.base.progress import Report
 from engine.models.state_space.network import StateNetwork
 from engine.training.search import (
@@ -20,6 +21,7 @@ from engine.training.search import (
 )
 from engine.training.state_space import growth
 from engine.training.state_space.coordinates import anchored, can_anchor, standardised, whitened
+from engine.training.state_space.free_run import FreeRun
 from engine.training.state_space.subspace import lag_bank
 from engine.training.state_space.task import StateSpaceTask
 from engine.training.state_space.trials import (
@@ -90,15 +92,22 @@ def _fresh_trial(
     network = anchored(run, stops) if at_stops else whitened(run)
     network = replace(network, limits=np.vstack([network.limits[:states], stops]))
     run = task.run(network)
-    sees = task.gate_sees(states)
-    size = len(network.linear)
-    if rng.random() < 0.2 and 8 * size * network.width < MOST_WEIGHTS:
-        gated = growth.with_regions(network, run.z, sees, 3, size, rng)
-    else:
-        count = max(min(_SWITCHES, _room(network)), 1)
-        gated = growth.with_switches(network, run.z, sees, count, rng)
+    gated = _with_first_gates(network, run.z, task.gate_sees(states), rng)
     start = StateSpaceFit(growth.subdued(gated, 0, run), foundation, _LENIENT)
     return train(task, start, _stages(task, 15), report)
+
+
+def _with_first_gates(network: StateNetwork, z: Array, sees: Mask, rng: Generator) -> StateNetwork:
+    """Free local models, a fine curve or two, or most often several switches."""
+    size = len(network.linear)
+    kind = rng.random()
+    if kind < 0.2 and 8 * size * network.width < MOST_WEIGHTS:
+        return growth.with_regions(network, z, sees, 3, size, rng)
+    if kind < 0.4:
+        for _ in range(rng.integers(1, 4)):
+            network = growth.with_curve(network, z, sees, int(rng.integers(3, 6)), rng)
+        return network
+    return growth.with_switches(network, z, sees, max(min(_SWITCHES, _room(network)), 1), rng)
 
 
 def _varied_trial(
@@ -117,11 +126,25 @@ def _varied_trial(
         gate = int(rng.integers(len(network.gates)))
         network = growth.with_split(network, run.z, errors, gate, rng)
     else:
-        count = min(int(rng.integers(1, 5)), _room(network))
-        gated = growth.with_switches(network, run.z, task.gate_sees(network.states), count, rng)
-        network = growth.subdued(gated, len(network.gates), run)
+        network = _with_switches(task, run, int(rng.integers(1, 5)), rng)
     start = replace(parent, network=network, regularisation=min(_LENIENT, parent.regularisation))
     return train(task, start, _stages(task, 10), report)
+
+
+def refitted_trial(task: StateSpaceTask, fit: StateSpaceFit, report: Report) -> StateSpaceTrial:
+    """On more data than it was found on, which can bear a few more gates."""
+    if fit.network.gates:
+        network = _with_switches(task, task.run(fit.network), 2, np.random.default_rng(0))
+        fit = replace(fit, network=network, regularisation=_LENIENT)
+    stage = Stage(task.lengthening[-1], (0.0,) * 6 + (0.002,) * 14)
+    return train(task, fit, [stage], report)
+
+
+def _with_switches(task: StateSpaceTask, run: FreeRun, count: int, rng: Generator) -> StateNetwork:
+    network = run.network
+    sees = task.gate_sees(network.states)
+    gated = growth.with_switches(network, run.z, sees, min(count, _room(network)), rng)
+    return growth.subdued(gated, len(network.gates), run)
 
 
 def _room(network: StateNetwork) -> int:

@@ -74,8 +74,8 @@ class LaggedSearch(KindSearch):
         self._signals = signals
         for index, search in enumerate(self.searches):
             task = self._task(index)
-            share = work / len(self.searches) * len(self._tasks[index].runs) / len(task.runs)
-            kept = search.worth_refitting(share)
+            growth = len(task.runs) / len(self._tasks[index].runs)
+            kept = search.worth_refitting(work / len(self.searches), growth)
             search.restart([partial(_moved, task, trial.content) for trial in kept])
             self._tasks[index] = task
         self._linear[0] = self.searches[0].trials[0]
