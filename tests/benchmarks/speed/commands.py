@@ -1,11 +1,9 @@
 """Each command as a process, with its processor time and peak memory. Needs a POSIX system."""
 
-import subprocess
-import sys
 import tempfile
 from pathlib import Path
 
-from tests.benchmarks.speed.timing import ROOT, show, write_long_log
+from tests.benchmarks.speed.timing import command_cost, show, write_long_log
 
 DATA = "log.csv --input u --output y"
 COMMANDS = (
@@ -16,26 +14,18 @@ COMMANDS = (
     "list p.h5",
     "describe p.h5",
     f"study repeats {DATA} --repeats 10",
+    "plant-test p.h5",
     "tune p.h5",
     "export p.h5 --format c --to code",
     "report p.h5 --to report.html",
 )
-# A child inherits its parent's peak, so a small process in between starts and measures it.
-METER = """
-import resource, subprocess, sys
-subprocess.run(sys.argv[1:], check=True, capture_output=True)
-used = resource.getrusage(resource.RUSAGE_CHILDREN)
-print(used.ru_utime + used.ru_stime, used.ru_maxrss / 1000)
-"""
 
 
 def measure(rows):
     with tempfile.TemporaryDirectory() as folder:
         write_long_log(Path(folder) / "log.csv", rows)
         for line in COMMANDS:
-            command = [sys.executable, "-c", METER, sys.executable, ROOT / "main.py", *line.split()]
-            seconds, megabytes = subprocess.check_output(command, cwd=folder).split()
-            yield float(seconds), round(float(megabytes))
+            yield command_cost(line, folder)
 
 
 def run():

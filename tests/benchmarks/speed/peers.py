@@ -1,17 +1,12 @@
-"""The engine and the storage, beside other libraries doing the same work."""
+"""The engine, beside other libraries doing the same work."""
 
 import contextlib
-import hashlib
 import io
-import os
-import tempfile
+import time
 import warnings
 from functools import partial
-from pathlib import Path
 
-import h5py
 import numpy as np
-import pandas as pd
 from minisom import MiniSom
 from numbasom import SOM
 from sklearn.metrics import pairwise_distances_argmin
@@ -19,6 +14,7 @@ from sklearn.neural_network import MLPRegressor
 
 from engine.analysis.studies.plans import plan_repeats
 from engine.analysis.studies.running import run_study
+from engine.base.parallel import core_count
 from engine.base.progress import silent
 from engine.data.regression import build_regression
 from engine.data.scaling import learn_scaling
@@ -26,11 +22,8 @@ from engine.models.nearest import nearest
 from engine.training.methods import REGRESSION_METHODS
 from engine.training.quantizers.training import QuantizerOptions, quantize
 from engine.training.recipe import Recipe
-from projects.document import Project
-from projects.importers import read_log
 from projects.operations import train_model
-from projects.storage import load_project, save_project
-from tests.benchmarks.speed.timing import best_of, long_record, show, write_long_log
+from tests.benchmarks.speed.timing import best_of, long_record, show
 from tests.samples import dataset_of, signals_of
 
 
@@ -40,8 +33,8 @@ def regression(rows):
     return build_regression(signals, learn_scaling(signals), 1, terms)
 
 
-def compare(work, peer, times, ours, theirs):
-    mine, other = best_of(times, ours, theirs)
+def compare(work, peer, times, ours, theirs, clock=time.process_time):
+    mine, other = best_of(times, ours, theirs, clock=clock)
     show(work, mine * 1e3, peer, other * 1e3, other / mine)
 
 
@@ -57,9 +50,9 @@ def maps(units, lattice, shape):
             SOM(som_size=shape).train(rows, updates)
 
     work = f"SOM, {units} units, 2200 rows, 50 epochs"
-    compare(work, "numbasom", 7, ours, numbasom)
+    compare(work, "numbasom", 15, ours, numbasom)
     if units == 30:
-        compare(work, "MiniSom", 3, ours, lambda: MiniSom(*shape, 10).train(rows, updates, True))
+        compare(work, "MiniSom", 1, ours, lambda: MiniSom(*shape, 10).train(rows, updates, True))
 
 
 def assignment(rows, units, width):
@@ -119,35 +112,7 @@ def study(rows):
     dataset = dataset_of(*long_record(rows).T)
     plan = plan_repeats(Recipe("d-mksom", {}, (1, 2, 3), tuple(range(1, 7))), 100, 1)
     runs = (lambda n=threads: run_study(dataset, plan, threads=n) for threads in (2, 1))
-    compare(f"100-run study on two cores, {rows:,} rows", "one core", 2, *runs)
-
-
-def files(folder, rows, channels):
-    log = write_long_log(folder / "log.csv", rows, channels)
-    size = f"{rows:,} rows of {channels}"
-    compare(f"Import {size}", "pandas.read_csv", 3, lambda: read_log(log), lambda: pd.read_csv(log))
-    values = long_record(rows, channels)
-    project = Project().added(dataset_of(values[:, :1], values[:, 1:]))
-    arrays = {"time": project.datasets[0].runs[0].time, "values": values}
-    ours, raw = folder / "ours.h5", folder / "raw.h5"
-
-    def save_raw():
-        """As a project holds arrays: in one piece, with a SHA-256, and flushed to the disk."""
-        with h5py.File(raw, "w", libver=("v108", "v108")) as file:
-            for name, array in arrays.items():
-                file.create_dataset(name, data=array)
-                file.attrs[name] = hashlib.sha256(array).hexdigest()
-        with raw.open("r+b") as written:
-            os.fsync(written.fileno())
-
-    def open_raw():
-        with h5py.File(raw) as file:
-            assert all(hashlib.sha256(file[n][:]).hexdigest() == file.attrs[n] for n in arrays)
-
-    compare(
-        f"Save {size}", "h5py", 5, lambda: save_project(project, ours, overwrite=True), save_raw
-    )
-    compare(f"Open {size}", "h5py", 5, lambda: load_project(ours), open_raw)
+    compare(f"100-run study on two cores, {rows:,} rows", "one core", 2, *runs, time.perf_counter)
 
 
 def run():
@@ -159,8 +124,6 @@ def run():
         assignment(*size)
     for rows in (3000, 30_000):
         network(rows)
-        study(rows)
+    if core_count() > 1:
+        study(3000)
     free_run()
-    with tempfile.TemporaryDirectory() as folder:
-        for size in ((4000, 2), (1_000_000, 8)):
-            files(Path(folder), *size)

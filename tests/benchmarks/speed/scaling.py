@@ -1,6 +1,7 @@
 """Ten times the rows should take at most twelve times the time."""
 
 import tempfile
+import time
 from dataclasses import replace
 from pathlib import Path
 
@@ -44,5 +45,5 @@ def run():
     with tempfile.TemporaryDirectory() as folder, threadpool_limits(1):
         small, large = (operations(Path(folder), rows) for rows in (100_000, 1_000_000))
         for name in small:
-            few, many = best_of(2, small[name], large[name])
+            few, many = best_of(1, small[name], large[name], clock=time.process_time)
             show(name, few, many, many / few)

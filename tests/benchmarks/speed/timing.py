@@ -1,5 +1,7 @@
 """What the parts of the speed benchmark share."""
 
+import subprocess
+import sys
 import time
 from pathlib import Path
 
@@ -10,17 +12,31 @@ from scipy.signal import lfilter
 from engine.plants.excitation import random_steps
 
 ROOT = Path(__file__).parents[3]
+# A child inherits its parent's peak, so a small process in between starts and measures it.
+METER = """
+import resource, subprocess, sys
+subprocess.run(sys.argv[1:], check=True, capture_output=True)
+used = resource.getrusage(resource.RUSAGE_CHILDREN)
+print(used.ru_utime + used.ru_stime, used.ru_maxrss / 1000)
+"""
 
 
-def best_of(times, *works):
+def best_of(times, *works, clock=time.perf_counter):
     """The least seconds of each work, taking turns, after one run that warms it up."""
     taken = [[] for _ in works]
     for _ in range(times + 1):
         for work, own in zip(works, taken, strict=True):
-            started = time.perf_counter()
+            started = clock()
             work()
-            own.append(time.perf_counter() - started)
+            own.append(clock() - started)
     return [min(own[1:]) for own in taken]
+
+
+def command_cost(line, folder, root=ROOT):
+    """Processor seconds and peak megabytes of a command, from start to exit. Needs POSIX."""
+    command = [sys.executable, "-c", METER, sys.executable, root / "main.py", *line.split()]
+    seconds, megabytes = subprocess.check_output(command, cwd=folder).split()
+    return float(seconds), round(float(megabytes))
 
 
 def show(*cells):
