@@ -114,7 +114,7 @@ def best_gains(
     if gains is None:
         return None
     gains = realizable(replace(gains, weight=round(errors.least(gains)[1], 2)), tuning)
-    if tuning.weight == "1" and goal.step:
+    if tuning.weight == "1" and goal.step and not goal.overshoot_price:
         return _with_longer_integral(gains, loops, errors, tuning)
     return gains
 

@@ -97,10 +97,11 @@ def servos():
         plant = TruePlant(**truth["plant"])
         saved = fitted(truth)
         rivals = {"default": tuned(saved, form="pid")}
+        rivals["free weight"] = tuned(saved, form="pid", weight="free")
         if name == "emps":
             ranges = saved.model.scaling.high - saved.model.scaling.low
             same = HAND_PICKED.jump(8, saved.model.sample_time) * ranges[1] / ranges[0]
-            rivals["same noise gain"] = tuned(saved, form="pid", noise_gain=same)
+            rivals["free, same noise"] = tuned(saved, form="pid", weight="free", noise_gain=same)
             for weight in (1.0, 0.85):
                 gains = replace(HAND_PICKED, weight=weight)
                 rivals[f"hand-picked, b = {weight}"] = with_gains(rivals["default"], gains)

@@ -9,10 +9,7 @@ from engine.analysis.description.regions import Zone, zones
 from engine.analysis.description.sweep import sweep
 from engine.analysis.description.words import sentence
 from engine.analysis.dynamics.pair import Pair
-from engine.base.progress import Report, silent
-from engine.data.signals import Signals
-from engine.models.model import Model
-from engine.training.evidence import Evidence
+from engine.base.progress import Report
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,20 +33,8 @@ def usual_zones(describer: Describer, driver: int, target: int, report: Report) 
     return zones(sweep(describer, Pair(driver, target, tuple(describer.point.tolist())), report))
 
 
-def plant_in_words(
-    model: Model,
-    signals: Signals,
-    driver: int,
-    target: int,
-    report: Report = silent,
-    evidence: Evidence | None = None,
-) -> list[str]:
-    """One sentence on a pair, and a second if it changes over its range."""
-    return pair_in_words(Describer(model, signals, report, evidence), driver, target, report)
-
-
 def pair_in_words(describer: Describer, driver: int, target: int, report: Report) -> list[str]:
-    """See `plant_in_words`."""
+    """One sentence on a pair, and a second if it changes over its range."""
     sentences = [sentence(describer.usual(driver, target))]
     found = usual_zones(describer, driver, target, report)
     if found:
