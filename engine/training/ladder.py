@@ -138,18 +138,26 @@ def _beats(model: Model, upper: Trained, evidence: Evidence, running: Signals) -
     # No controller's inverse, and no disturbance, accounts for so great a gain.
     if ratio < _OUTRIGHT and fitted.max() < _NEARLY_ALL:
         return True
-    predicting = _gain(_whitened(ours), _whitened(theirs))
-    running_free = _gain(ours, theirs)
-    # A model that only follows a drift runs free better, but predicts no better.
-    by_much = ratio < _BETTER and max(predicting, running_free) > _CLEAR and predicting > _CLEAR / 2
     worth_it = (1 - ratio) * process.max() > _WORTH_THE_PARAMETERS
-    clearly = worth_it and (by_much or min(predicting, running_free) > _CLEAR)
+    clearly = worth_it and clearly_smaller(ours, theirs, ratio)
     if evidence.loops:
         # With a load, the best free run is often the controller's inverse. That predicts nothing,
         # unless it may use the same sample's input; but then it misses the set point's moves.
         at_once = any(model.first_lag(loop.input) < 1 for loop in evidence.loops)
         return clearly and not (at_once and fitted.max() > _NEARLY_ALL)
     return clearly or ratio < _FAR_BETTER
+
+
+def clearly_smaller(ours: Array, theirs: Array, ratio: float) -> bool:
+    """Whether the second errors are. The nearer their `ratio` is to one, the surer that must be.
+
+    A model that only follows a drift runs free better, but predicts no better.
+    """
+    predicting = _gain(_whitened(ours), _whitened(theirs))
+    running_free = _gain(ours, theirs)
+    if ratio < _BETTER:
+        return max(predicting, running_free) > _CLEAR and predicting > _CLEAR / 2
+    return min(predicting, running_free) > _CLEAR
 
 
 def _whitened(errors: Array) -> Array:

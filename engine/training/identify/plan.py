@@ -14,19 +14,31 @@ from engine.data.advice.feedback import fed_back
 from engine.data.scaling import Scaling, learn_scaling
 from engine.data.signals import Record, Signals
 from engine.data.structure import Structure
-from engine.models.lagged.model import LaggedModel
-from engine.models.lagged.predictor import Predictor
-from engine.training.identify.lagged.task import Driver, Task, runs_of
 from engine.training.lag_choice import complete_structure
 from engine.training.recipe import Recipe, ValidationUse
 from engine.training.records import sample_count, shortened, swing_length
-from engine.training.refine.runs import Runs
 from engine.training.state_space.task import LEAST_RUN
 
 SEARCH_SAMPLES = 6000, 20_000  # the least and the most that are taken from a long record
 SEARCH_SWINGS = 150
 REFIT_VALUES = 60_000  # samples times targets
 LEAST_SAMPLES = 10  # in a record that is to be simulated
+
+
+@dataclass(frozen=True)
+class Driver:
+    """A channel that is known while the target is simulated."""
+
+    column: int
+    first_lag: int
+    earliest: int  # how far the search may move the first lag
+    lags: tuple[int, ...] | None = None  # if the user gave them
+    fed_back: bool = False  # whether a controller moved it
+
+    @property
+    def earliest_plausible(self) -> int:
+        """A response may start too faintly for the advice to see."""
+        return max(self.first_lag - 2, self.earliest)
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,10 +52,6 @@ class SearchSetup:
     given: Structure  # with a single lag wherever the recipe leaves them open
     drivers: tuple[Driver, ...]
     targets: tuple[int, ...]  # in the order in which they are identified
-
-    def model(self, predictors: Sequence[Predictor]) -> LaggedModel:
-        ordered = tuple(sorted(predictors, key=lambda predictor: predictor.target))
-        return LaggedModel(self.signals.channels, self.signals.sample_time, self.scaling, ordered)
 
     @property
     def validation_use(self) -> ValidationUse:
@@ -76,58 +84,6 @@ class SearchSetup:
     @property
     def _samples(self) -> int:
         return sample_count(self.signals.training)
-
-    def task(
-        self, signals: Signals, earlier: Sequence[Predictor], most_members: int, report: Report
-    ) -> Task:
-        """The next target, which the `earlier` ones help to drive."""
-        lags = self.recipe.input_lags if self.recipe.inverse else self.recipe.output_lags
-        return Task(
-            self.targets[len(earlier)],
-            self.drivers + tuple(Driver(p.target, 1, 1, lags) for p in earlier if lags != ()),
-            lags,
-            self.given.scheduling,
-            self._runs(signals, earlier, report),
-            most_members,
-        )
-
-    def describe(self, model: LaggedModel) -> Structure:
-        """The plain structure nearest to the model's terms."""
-        terms = {term for predictor in model.predictors for term in predictor.terms}
-        terms = terms - set(self.given.scheduling) or terms
-        recipe = self.recipe
-        given = self.given
-        inputs = self.signals.inputs
-        if recipe.dead_times is None and recipe.input_lags is None and not given.inverse:
-            firsts = [min((lag for c, lag in terms if c == column), default=1) for column in inputs]
-            given = replace(given, dead_times=tuple(max(first - 1, 0) for first in firsts))
-        shifts = dict(zip(inputs, given.dead_times, strict=True))
-        if given.inverse:
-            shifts = dict.fromkeys(self.signals.outputs, -max(given.dead_times))
-        estimated = tuple(sorted({lag for column, lag in terms if column in self.targets}))
-        driven = tuple(sorted({max(lag - shifts[c], 0) for c, lag in terms if c in shifts}))
-        input_lags, output_lags = (estimated, driven) if given.inverse else (driven, estimated)
-        return replace(
-            given,
-            input_lags=input_lags if recipe.input_lags is None else recipe.input_lags,
-            output_lags=output_lags if recipe.output_lags is None else recipe.output_lags,
-        )
-
-    def _runs(self, signals: Signals, earlier: Sequence[Predictor], report: Report) -> Runs:
-        """With the `earlier` targets as they are simulated, since that is how they will come."""
-        lags = self.given.input_lags if self.given.inverse else self.given.output_lags
-        memory = max(0, *lags, *(max(d.lags or (d.first_lag,)) for d in self.drivers))
-        runs = runs_of(signals.training, self.scaling, memory)
-        if not earlier:
-            return runs
-        model = self.model(earlier)
-        values = runs.values.copy()
-        origins = runs.rows - runs.positions - 1
-        simulated = model.forecast(self.scaling.undo(values.T), origins, runs.rows * 1.0, report)
-        for column, estimates in zip(model.targets, simulated.T, strict=True):
-            scaled = (estimates - self.scaling.centre[column]) / self.scaling.spread[column]
-            values[column, runs.rows] = np.nan_to_num(scaled)
-        return replace(runs, values=values)
 
 
 def make_plan(

@@ -18,8 +18,8 @@ from engine.training.live import Candidate, LiveView, state_space_view
 from engine.training.records import shortened
 from engine.training.search import Search
 from engine.training.state_space import proposals, trials
+from engine.training.state_space.committee import averaged
 from engine.training.state_space.free_run import FreeRun
-from engine.training.state_space.growth import averaged
 from engine.training.state_space.task import StateSpaceTask
 from engine.training.state_space.trials import StateSpaceFit, StateSpaceTrial
 

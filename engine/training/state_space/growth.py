@@ -1,6 +1,5 @@
-"""Ways to make a network richer or leaner, while it still computes nearly the same."""
+"""Ways to make a network a little richer, while it still computes nearly the same."""
 
-from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -16,8 +15,6 @@ from engine.training.state_space.free_run import FreeRun
 from engine.training.state_space.subspace import FULL_ORDER, PRESENT
 
 _PROTOTYPES = 12
-_IDLE_GATES = 0.003  # the share by which the error may rise without them
-_IDLE_STOP = 0.03
 _ROWS = 1000  # enough to place a few regions
 _SMALL = 0.01  # of a new expert's weights: enough for the gate to get a gradient
 
@@ -97,34 +94,6 @@ def subdued(network: StateNetwork, first: int, before: FreeRun) -> StateNetwork:
     return network
 
 
-def pruned(run: FreeRun) -> StateNetwork:
-    """Without the gates and the stops that the fit does not need, and the others by importance.
-
-    A needless stop may be no more than the data's extreme.
-    """
-    network = run.network
-    bar = _misfit(run) + _IDLE_GATES
-    misfits = {}  # without each gate
-    for gate in network.gates:
-        fewer = replace(network, gates=tuple(own for own in network.gates if own is not gate))
-        misfits[gate] = _misfit(replace(run, network=fewer))
-        if fewer.gates and misfits[gate] < bar:
-            network = fewer
-    network = replace(network, gates=tuple(sorted(network.gates, key=lambda gate: -misfits[gate])))
-    for side, wide in enumerate((-np.inf, np.inf)):
-        if np.isfinite(network.limits[network.states :, side]).any():
-            limits = network.limits.copy()
-            limits[:, side] = wide
-            if _misfit(replace(run, network=replace(network, limits=limits))) < bar + _IDLE_STOP:
-                network = replace(network, limits=limits)
-    return network
-
-
-def _misfit(run: FreeRun) -> float:
-    squares = np.nan_to_num(np.mean(run.errors**2, axis=0), nan=np.inf)
-    return float(np.log(squares + 1e-16).mean() / 2)
-
-
 def with_split(
     network: StateNetwork, z: Array, errors: Array, index: int, rng: Generator
 ) -> StateNetwork:
@@ -180,30 +149,6 @@ def with_state(
         gates.append(replace(gate, coupling=coupling))
     limits = np.insert(network.limits, count, [-np.inf, np.inf], axis=0)
     return StateNetwork(count + 1, linear, tuple(gates), limits)
-
-
-def averaged(networks: Sequence[StateNetwork]) -> StateNetwork:
-    """One network that runs all of them side by side, and gives the mean of their outputs."""
-    if len(networks) == 1:
-        return networks[0]
-    first = networks[0]
-    states = sum(network.states for network in networks)
-    z = np.eye(states + first.width - first.states)
-    results = np.eye(states + len(first.linear) - first.states)
-    linear = np.zeros((len(results), len(z)))
-    gates: list[Gate] = []
-    limits = []
-    start = 0
-    for network in networks:
-        member = slice(start, start + network.states)
-        old_z = np.vstack([z[member], z[states:]])
-        new_results = np.hstack([results[:, member], results[:, states:] / len(networks)])
-        linear += new_results @ network.linear @ old_z
-        gates += [gate.rewired(old_z, new_results) for gate in network.gates]
-        limits.append(network.limits[: network.states])
-        start = member.stop
-    limits.append(first.limits[first.states :])
-    return StateNetwork(states, linear, tuple(gates), np.vstack(limits))
 
 
 def _placed(points: Array, sees: Mask, regions: int, rng: Generator) -> Array:

@@ -14,8 +14,8 @@ from engine.models.state_space.network import StateNetwork
 from engine.models.state_space.readout import outline
 from engine.training.search import Search, Trial, geometric_mean
 from engine.training.state_space.coordinates import standardised
-from engine.training.state_space.growth import pruned
 from engine.training.state_space.output_error import OutputError
+from engine.training.state_space.pruning import pruned
 from engine.training.state_space.segments import Segments
 from engine.training.state_space.subspace import lag_bank
 from engine.training.state_space.task import StateSpaceTask

@@ -13,6 +13,7 @@ from engine.models.state_space.model import StateSpaceModel
 from engine.models.state_space.network import Gate, StateNetwork
 from engine.models.state_space.observer import Observer
 from engine.training.state_space import growth
+from engine.training.state_space.committee import averaged
 from engine.training.state_space.free_run import FreeRun
 from engine.training.state_space.segments import Segments
 from engine.training.state_space.sensitivities import Sensitivities
@@ -77,9 +78,21 @@ def test_the_kernel_equals_plain_numpy():
     assert (results[:, 3] == 0.6).any()
 
 
-def test_the_sensitivities_are_exact_through_the_starting_samples():
+def high_order_network():
+    """Twelve lags and two switches: so sparse that the states act through the blends."""
+    rng = np.random.default_rng(0)
+    linear = 0.3 * rng.normal(size=(14, 15))
+    linear[:12, :12] = np.diag(np.linspace(-0.5, 0.8, 12))
+    network = StateNetwork(12, linear, (), np.tile([-np.inf, np.inf], (14, 1)))
+    z = np.column_stack([rng.normal(size=(50, 14)), np.ones(50)])
+    network = growth.with_switches(network, z, np.ones(15, bool), 2, rng)
+    return replace(network, gates=tuple(replace(g, experts=20 * g.experts) for g in network.gates))
+
+
+@pytest.mark.parametrize("network", [MODEL.network, high_order_network()])
+def test_the_sensitivities_are_exact_through_the_starting_samples(network):
     record = Record(SCALING.undo(SAMPLES), np.ones(150, bool))
-    run = FreeRun.of(MODEL.network, Segments.of([record], SCALING, (0, 0), [4]))
+    run = FreeRun.of(network, Segments.of([record, record], SCALING, (0, 0), [4]))
     weights, count = run.network.weights, len(run.network.matrix)
     rows = np.empty((*run.data.outputs.shape, len(weights)), np.float32)
     at = weights, run.nodes_with(weights, count)
@@ -128,7 +141,7 @@ def test_the_tables_give_a_step_in_engineering_units():
 def test_an_averaged_network_gives_the_mean_of_its_members():
     members = [replace(random_network(n), limits=np.tile([-99.0, 99.0], (5, 1))) for n in (0, 1)]
     each = [member.simulate(np.zeros(3), SAMPLES[:, :2])[:, 3:] for member in members]
-    together = growth.averaged(members).simulate(np.zeros(6), SAMPLES[:, :2])[:, 6:]
+    together = averaged(members).simulate(np.zeros(6), SAMPLES[:, :2])[:, 6:]
     assert together == pytest.approx(np.mean(each, axis=0))
 
 

@@ -3,7 +3,7 @@ import pytest
 from scipy.signal import lfilter
 
 from engine.plants.excitation import prbs, random_steps
-from engine.training.ladder import climb
+from engine.training.ladder import clearly_smaller, climb
 from engine.training.recipe import Recipe
 from tests import samples
 from tests.benchmarks.true_plant import TruePlant
@@ -45,3 +45,11 @@ def test_a_few_moves_of_two_inputs_cannot_support_local_models():
     outputs = noisy(PLANT, (first + second / 2) ** 2)
     trained = climb(samples.signals_of(samples.dataset_of(np.c_[first, second], outputs)), QUICK)
     assert trained.model is trained.evidence.model and not trained.candidates
+
+
+def test_following_a_drift_is_no_gain_but_a_small_sure_one_is():
+    noise = np.random.default_rng(0).normal(size=(3000, 1))
+    drift = 2 * np.sin(np.arange(3000) / 30)[:, None]
+    echo = 0.5 * np.roll(noise, 40)
+    assert not clearly_smaller(noise + drift, 1.1 * noise, 0.65)
+    assert clearly_smaller(noise + echo, noise, 0.95)

@@ -15,6 +15,7 @@ from engine.models.lagged.predictor import Predictor
 from engine.models.model import Model
 from engine.training.identify.kind import KindSearch, Selection
 from engine.training.identify.lagged import starts
+from engine.training.identify.lagged.chain import model_of, next_task, structure_of
 from engine.training.identify.lagged.task import Task
 from engine.training.identify.lagged.trial import LaggedFit, LaggedTrial, restarted_error, train
 from engine.training.identify.lagged.variations import varied_trial
@@ -89,8 +90,10 @@ class LaggedSearch(KindSearch):
         return [self._tasks[index].target]
 
     def finished(self, selection: Selection, report: Report) -> tuple[Model, Structure | None]:
-        model = self._setup.model([self._mapped(*numbered) for numbered in enumerate(selection)])
-        return model, self._setup.describe(model)
+        model = model_of(
+            self._setup, [self._mapped(*numbered) for numbered in enumerate(selection)]
+        )
+        return model, structure_of(self._setup, model)
 
     def shape(self, selection: Selection) -> str:
         members = [[n for t in trials for n in t.content.narx.members] for trials in selection]
@@ -113,7 +116,7 @@ class LaggedSearch(KindSearch):
 
     def _task(self, index: int) -> Task:
         earlier = [_predictor(trials) for trials in self.best[:index]]
-        return self._setup.task(self._signals, earlier, self._most_members, silent)
+        return next_task(self._setup, self._signals, earlier, self._most_members, silent)
 
     def _started(self, index: int) -> tuple[Task, Search[LaggedFit]]:
         task = self._task(index)

@@ -12,28 +12,13 @@ from engine.data.scaling import Scaling
 from engine.data.signals import Record
 from engine.data.structure import Term
 from engine.training import records
+from engine.training.identify.plan import Driver
 from engine.training.refine.runs import Feature, Runs, level_and_changes
 
 MOST_TARGET_LAGS = 16
 MOST_TAIL = 8
 MOST_FEATURES = 80
 SLOW = 200  # samples to a swing
-
-
-@dataclass(frozen=True)
-class Driver:
-    """A channel that is known while the target is simulated."""
-
-    column: int
-    first_lag: int
-    earliest: int  # how far the search may move the first lag
-    lags: tuple[int, ...] | None = None  # if the user gave them
-    fed_back: bool = False  # whether a controller moved it
-
-    @property
-    def earliest_plausible(self) -> int:
-        """A response may start too faintly for the advice to see."""
-        return max(self.first_lag - 2, self.earliest)
 
 
 @dataclass(frozen=True)

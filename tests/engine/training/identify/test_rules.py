@@ -7,15 +7,20 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
+from engine.base.progress import silent
 from engine.data.scaling import learn_scaling
 from engine.data.signals import Channel, Record, Signals
 from engine.training.identify.finalists import regions_pay
-from engine.training.identify.lagged.task import Driver, Lags, Task, runs_of
-from engine.training.records import has_two_levels
-from engine.training.search import Trial
+from engine.training.identify.lagged.task import Lags, Task, runs_of
+from engine.training.identify.plan import Driver
+from engine.training.records import end_stops, has_two_levels
+from engine.training.search import Search, Trial
 from engine.training.solvers.overfitting import BLOCKS, complexity_penalty
+from engine.training.solvers.products import sketched_gram
 from engine.training.state_space import growth
-from engine.training.state_space.coordinates import standardised
+from engine.training.state_space.coordinates import anchored, can_anchor, standardised, whitened
+from engine.training.state_space.output_error import OutputError
+from engine.training.state_space.pruning import pruned
 from engine.training.state_space.subspace import lag_bank
 from engine.training.state_space.task import StateSpaceTask
 from tests.benchmarks.plant_family import lag, steps
@@ -104,3 +109,99 @@ def test_plain_lags_are_a_usable_start_for_a_slow_plant(slow_plant):
     task, _ = slow_plant
     run = task.run(lag_bank(task.data, np.array([300.0, 30.0])))
     assert task.free_run_errors(run) < 0.3
+
+
+def test_a_turning_point_is_no_end_stop():
+    wave = np.sin(np.arange(3000) / 40)
+    assert end_stops(wave) == (-math.inf, math.inf)
+    assert end_stops(np.minimum(wave, 0.7)) == (-math.inf, 0.7)
+
+
+def test_a_sketch_of_many_rows_keeps_a_rare_event():
+    table = np.random.default_rng(0).normal(1, 1, (30_000, 4)).astype(np.float32)
+    table[:, 3] = np.arange(30_000) == 12_345
+    exact = table.T @ table
+    sketch = sketched_gram(table, 3000, float, silent)
+    assert sketch[:3, :3] == pytest.approx(exact[:3, :3], rel=0.15) and sketch[3, 3] == 1
+
+
+def made(size, fit, penalty):
+    return lambda report: Trial(None, "", size, False, fit, math.log(fit) + penalty, work=1.0)
+
+
+def test_a_trial_that_overflows_does_not_end_the_search():
+    def overflowing(report):
+        return np.linalg.eigvals(np.full((2, 2), np.inf))
+
+    search = Search([0], lambda: None)
+    search.run([overflowing, made(5, 0.1, 0.0)])
+    search.extend(lambda leaders, rng: (overflowing, None), 1.0)
+    assert [trial.size for trial in search.trials] == [5]
+
+
+@pytest.mark.parametrize(("growth", "size"), [(1.2, 10), (10, 100)])
+def test_much_more_data_favours_the_larger_model(growth, size):
+    search = Search([0], lambda: None)
+    search.run([made(10, 0.10, 0.1), made(100, 0.08, 0.5)])
+    assert [trial.size for trial in search.worth_refitting(0.1, growth)] == [size]
+
+
+def linear_fit(curve, order):
+    """Of a second-order plant behind a `curve` on its input."""
+    rng = np.random.default_rng(0)
+    u = steps(5, 40)(rng, 1500)
+    signals = signals_of(u, lag(0.9, 0.7)(curve(u)) + rng.normal(0, 0.01, 1500))
+    task = StateSpaceTask(signals, learn_scaling(signals, "standard"), (1,))
+    return task, task.run(task.subspace.network(order))
+
+
+def test_whitened_states_are_uncorrelated_and_give_the_same_outputs():
+    task, _ = linear_fit(np.positive, 2)
+    run = task.run(lag_bank(task.data, np.array([12.0, 8.0])))
+    white = task.run(whitened(run))
+    assert np.cov(white.z[:, :2].T) == pytest.approx(np.eye(2), abs=0.05)
+    assert white.errors.std() == pytest.approx(run.errors.std(), rel=0.1)
+
+
+def test_an_anchored_output_leaves_its_stop_at_once():
+    _, run = linear_fit(np.positive, 1)
+    network = anchored(run, np.array([[-np.inf, 0.5]]))
+    outputs = network.simulate(np.zeros(1), np.repeat([[3.0], [0.0]], 100, axis=0))[:, 1]
+    assert can_anchor(run)
+    assert outputs[99] - 3 * network.linear[1, 1] == pytest.approx(0.5)
+    assert outputs[103] < 0.45
+
+
+def with_trained_switches(curve):
+    task, run = linear_fit(curve, 2)
+    run = task.run(whitened(run))
+    rng = np.random.default_rng(0)
+    network = growth.with_switches(run.network, run.z, task.gate_sees(2), 6, rng)
+    cost = OutputError(task.run(growth.subdued(network, 0, run)), 0.3, silent)
+    for _ in range(3):
+        list(cost.descend([0.0] * 15))
+        cost.adapt_prior()
+    return cost
+
+
+def test_the_prior_tightens_on_gates_that_have_no_task():
+    straight, curved = with_trained_switches(np.positive), with_trained_switches(np.abs)
+    assert straight.prior.regularisation > 5 * curved.prior.regularisation
+
+
+def test_idle_gates_are_pruned():
+    run = with_trained_switches(np.abs).run
+    idle = replace(run.network.gates[0], experts=1e-6 * run.network.gates[0].experts)
+    kept = pruned(replace(run, network=replace(run.network, gates=(idle, *run.network.gates))))
+    assert idle not in kept.gates
+    assert replace(run, network=kept).errors.std() < 1.01 * run.errors.std() < 0.1
+
+
+@pytest.mark.parametrize("saturates", [False, True])
+def test_a_stop_stays_only_if_the_fit_needs_it(saturates):
+    _, run = linear_fit(np.positive, 2)
+    top = 1.0 if saturates else run.data.outputs.max()
+    data = replace(run.data, outputs=np.minimum(run.data.outputs, top))
+    limits = np.array([[-np.inf, np.inf]] * 2 + [[-np.inf, top]])
+    stopped = replace(run, network=replace(run.network, limits=limits), data=data)
+    assert np.isfinite(pruned(stopped).limits).any() == saturates
