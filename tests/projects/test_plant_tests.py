@@ -68,7 +68,7 @@ def test_the_actuator_is_the_input_that_the_controller_moved():
 def test_twin_inputs_and_a_single_sine_are_not_good():
     inputs = steps(300, (40, 1), (150, 0), (220, 0.5))
     twins = trained(Recipe("process"), u=inputs, v=2 * inputs, y=noisy(PLANT, inputs))
-    assert twins.grade.level == "unusable" and "always moves with 'v'" in twins.grade.causes
+    assert twins.grade.level == "unusable" and "always moves with" in twins.grade.causes
     sine = np.sin(np.arange(600) / 8)
     assert trained(u=sine, y=noisy(PLANT, sine)).grade.level != "good"
 

@@ -13,6 +13,7 @@ from engine.training.process.likelihood import Evaluation, Likelihood
 # All in deviance. An effect is sought over all dead times and lags, so chance alone gains much.
 _EFFECT = 10.0
 _CLEAR = 30.0
+_LATE = 3.0
 _RARE = 6.0
 _UNLIKELY = 20.0
 _AGAINST_THE_CONTROLLER = 50.0
@@ -38,7 +39,7 @@ def criterion(
     count += len(hypothesis.noise + hypothesis.ripples + hypothesis.swing)
     paths = likelihood.solved(hypothesis, evaluation.coefficients())[0]
     kinds = {path.integrates or path.unstable for path in paths if path.acts}
-    cost = _MIXED * (len(kinds) > 1)
+    cost = _EFFECT * bool(kinds) + _MIXED * (len(kinds) > 1)
     if all_drift:
         cost += all_drift * drift_size(likelihood, evaluation)
     # It must be the inputs that explain the output, and not the transient of an initial state.
@@ -53,7 +54,9 @@ def criterion(
             cost += _FORBIDDEN
         if path.acts:
             longest_lag = likelihood.data.span * (2.0 if len(paths) == 1 else 0.5)
-            cost += _EFFECT + _path_cost(path, longest_lag)
+            cost += _path_cost(path, longest_lag)
+            if len(paths) > 1:  # at some dead time or other, an idle input matches the drift
+                cost += _LATE * math.log1p(path.dead_time)
             if path.direction == -directions.get(column, 0.0):
                 cost += _AGAINST_THE_CONTROLLER
     return likelihood.deviance(evaluation) + count * math.log(likelihood.count) + cost

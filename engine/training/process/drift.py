@@ -16,7 +16,7 @@ _MOST_MOVES = 6
 # Errors of a free run, as shares of the output's standard deviation.
 _BEYOND_CHANCE = 0.07
 _BY_CHANCE = 0.2  # plain paths get this near to one drift in twenty
-_SMALL_DRIFT = 0.3
+_SMALL_DRIFT = 0.2
 
 
 def cost_of_all_drift(
