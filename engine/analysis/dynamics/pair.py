@@ -33,7 +33,8 @@ class Pair:
     ) -> "Pair":
         """The loop that the log shows, with each channel at its median while the plant ran.
 
-        Its driver is the input that a controller moved, or else the first with a clear effect.
+        Its driver is the input that a controller moved, or else one with a clear effect: if it
+        can be, the first actuator for the first output, the second for the second, and so on.
         """
         records = without_shutdowns(whole_runs(signals)).training
         values = np.concatenate([record.values for record in records])
@@ -43,6 +44,8 @@ class Pair:
         if not model.inverse:
             moved = [loop.input for loop in evidence.loops if loop.output == chosen]
             acting = [c for c in signals.actuators if evidence.sure_of_sign(held, c, chosen)]
+            opposite = dict(zip(model.targets, signals.actuators, strict=False)).get(chosen)
+            acting.sort(key=lambda own: own != opposite)
             driver = [
                 *(own for own in moved if own in acting),
                 *acting,
