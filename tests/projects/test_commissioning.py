@@ -84,7 +84,8 @@ def test_a_refusal_adds_no_controller(project, options, words):
 def test_code_with_unknown_limits_recovers_from_a_set_point_out_of_reach(tmp_path):
     saved = saved_loop(Gains(0.4, 90.0), unit="kW")
     tuned = tune_controller(saved, saved.pair, NEW_LOOP, None)
-    assert "assumes 0 to 200 kW" in " ".join(preview_export(tuned, "python"))
+    warning = preview_export(tuned, "python")[-1]
+    assert "assumes 0 to 200 kW" in warning and "'highest'" in warning
     exported = runpy.run_path(str(export_code(tuned, "python", tmp_path)[0]))
     controller = exported["Controller"]([60, 60], [40])
     level = 60.0

@@ -8,7 +8,6 @@ import numpy as np
 import pytest
 
 from engine.control.law import replay
-from projects.exporters.code import preview
 from tests.engine.control.controllers import fixed_controller, scheduled_controller
 from tests.projects.exporters.code import runners
 from tests.projects.exporters.code.structured_text import run_structured_text
@@ -73,9 +72,8 @@ def test_changed_gains_and_limits_act_even_after_a_lost_first_measurement(format
     assert run_changed(format, tmp_path, rows) == pytest.approx([40, *expected])
 
 
-def test_unknown_limits_are_said_and_need_no_argument(tmp_path):
+def test_limits_can_be_given_at_the_start(tmp_path):
     controller = fixed_controller(limits=UNKNOWN)
-    assert "'highest'" in preview(runners.subject_of(controller), "c")[-1]
     start = runners.python_module(controller, tmp_path)["Controller"]
     assert start([50, 50], [40]).step([500, 50])[0] > 400
     assert start([50, 50], [40], lowest=0, highest=100).step([500, 50])[0] == 100
