@@ -118,7 +118,7 @@ class Search(Generic[T]):
         ]
         kept = self.ranked(linear=True)[:1]
         leaders = _best_of_each_lineage(expected)
-        for leader in leaders:
+        for leader in leaders[:PARENTS]:
             if work <= 0 or leader.score > min(leaders[0].score, self.best.score) + NEAR:
                 break
             kept.append(leader)

@@ -99,7 +99,7 @@ class OutputError:
         self._start = start
         self._rows = np.empty((*start.data.outputs.shape, len(self.prior.sizes)), np.float32)
         self._best = self._point(start.network.weights)
-        self.work += self._pass_work()
+        self.work += self._pass_work() + 1e-4 * len(start.first_states)
 
     def _steps(self) -> Iterator[float]:
         """Each step's gain. After every few, the observer gives new starts."""

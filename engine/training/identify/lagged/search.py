@@ -1,5 +1,6 @@
 """The searches for all targets. Each sees the inputs, and the earlier targets as simulated."""
 
+import math
 from collections.abc import Callable, Sequence
 from functools import partial
 
@@ -48,7 +49,7 @@ class LaggedSearch(KindSearch):
 
     @property
     def budget(self) -> float:
-        return min(1 + len(self._tasks[0].runs) / 1200, 4) * len(self._tasks)
+        return min(1 + len(self._tasks[0].runs) / 1200, 4) * math.sqrt(len(self._tasks))
 
     def try_linear(self) -> None:
         for index in range(len(self._setup.targets)):
