@@ -2,6 +2,8 @@
 
 from importlib import import_module
 
+import numpy as np
+
 from engine.base.progress import Progress, Report
 from engine.data.assembly import dataset_from_logs
 from engine.data.preparation.pipeline import learn_pipeline
@@ -9,6 +11,7 @@ from engine.plants.experiments import first_order_log
 from engine.training.methods import REGRESSION_METHODS
 from engine.training.recipe import Recipe
 from engine.training.refine import RefineOptions, refine
+from engine.training.solvers.products import sketched_gram
 from engine.training.train import train
 
 
@@ -21,6 +24,7 @@ def warm_up(report: Report) -> None:
     stepper.advance(stepper.output(process.scaling.centre[:1]))
     states = train(signals, Recipe("state-space", {"states": 1, "iterations": 1}), report).model
     states.linearize(states.scaling.centre, 0, 1)
+    sketched_gram(np.ones((4, 2), np.float32), 2, float, report)  # as for a longer log
     for key, method in REGRESSION_METHODS.items():
         brief = {"epochs": 2} if "epochs" in method.options.declarations() else {}
         model = train(signals, Recipe(key, brief, (1,), (1,)), report).model
