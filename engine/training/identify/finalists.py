@@ -1,7 +1,7 @@
 """The few models that reach the final, their expected errors, and the choice among them."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,12 +9,16 @@ import numpy as np
 
 from engine.base.arrays import Array
 from engine.base.progress import Report
+from engine.data.signals import Signals
+from engine.models.linearization import ON_CIRCLE
+from engine.models.model import Model
 from engine.training.identify.kind import KindSearch, Selection
 from engine.training.search import NEAR, Trial, geometric_mean
 
 CLEARLY = 1.04  # the ratio of errors by which a larger model must win
 COMMITTEE_SIZES = (2, 3, 6)  # in trials
 SHARED = 0.2  # the part of their overfitting that trials have in common, and averaging keeps
+_LEVELS = 12
 
 
 @dataclass(frozen=True, eq=False)
@@ -100,7 +104,27 @@ def _committee(
     return tuple(members)
 
 
-def smallest_unbeaten(errors: Array, sizes: Sequence[int]) -> int:
-    """The place of the smallest model that no other beats clearly."""
-    unbeaten = np.flatnonzero(errors <= CLEARLY * errors.min())
-    return int(min(unbeaten, key=lambda place: (sizes[place], errors[place])))
+def smallest_unbeaten(
+    errors: Array, sizes: Sequence[int], fit_for_control: Callable[[int], bool] = lambda _: True
+) -> int:
+    """The place of the smallest model that no other beats clearly, and if possible is also fit."""
+    unbeaten = np.flatnonzero(errors <= CLEARLY * errors.min()).tolist()
+    unbeaten.sort(key=lambda place: (sizes[place], errors[place]))
+    return int(next(filter(fit_for_control, unbeaten), unbeaten[0]))
+
+
+def settles(model: Model, signals: Signals) -> bool:
+    """Whether it is stable wherever it can rest within the range of the inputs.
+
+    A free run hardly shows a weak instability at the edge of the data, but tuning trips over it.
+    """
+    if model.inverse:
+        return True
+    values = np.concatenate([record.values for record in signals.training])
+    ranks = np.linspace(0, len(values) - 1, 1 + _LEVELS // len(model.drivers)).astype(int)
+    starts = values[values[:, model.drivers].argsort(axis=0)[ranks].ravel()]
+    return all(
+        model.linearize(point, model.drivers[0], target).radius < 1 + ON_CIRCLE
+        for point in model.rest_points(starts, model.targets)
+        for target in model.targets
+    )

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from engine.base.progress import Report, silent
-from engine.training.identify.finalists import Finalist, smallest_unbeaten
+from engine.training.identify.finalists import Finalist, settles, smallest_unbeaten
 from engine.training.identify.kind import KindSearch
 from engine.training.identify.plan import SearchSetup
 from engine.training.live import Candidate
@@ -22,7 +22,7 @@ def verdict(setup: SearchSetup, finalists: Sequence[Finalist], report: Report) -
         [finalist.expected_errors(report) for finalist in finalists], nan=np.inf, posinf=np.inf
     )
     overall = np.array([geometric_mean(errors) for errors in relative])
-    chosen = smallest_unbeaten(overall, sizes)
+    chosen = smallest_unbeaten(overall, sizes, lambda at: settles(built[at][0], setup.searched))
     linear = np.array([finalist.linear for finalist in finalists])
     baseline = smallest_unbeaten(overall[linear], np.compress(linear, sizes).tolist())
     summary = "A linear model is enough."

@@ -6,7 +6,7 @@ import pytest
 from engine.base.errors import Problem, Stopped
 from engine.data.signals import Channel, Record
 from engine.training.identify import identify
-from engine.training.identify.finalists import CLEARLY
+from engine.training.identify.finalists import CLEARLY, settles
 from engine.training.recipe import Recipe
 from engine.training.refine import RefineOptions, refine
 from tests.benchmarks.plant_family import Experiment, experiment, hold_out, lag, steps
@@ -127,12 +127,13 @@ def test_a_curve_behind_a_resonance_gets_hidden_states():
     assert relative_error(data, trained.model) < 0.058
 
 
-def test_the_choice_is_the_smallest_candidate_that_is_not_clearly_beaten(watched):
+def test_the_choice_is_the_smallest_candidate_that_is_not_clearly_beaten(curved, watched):
     candidates = watched[0].candidates
     (picked,) = (candidate for candidate in candidates if candidate.picked)
     bar = CLEARLY * min(candidate.error for candidate in candidates)
     assert picked.model is watched[0].model and picked.error <= bar
-    assert all(c.error > bar for c in candidates if c.parameters < picked.parameters)
+    smaller = [c for c in candidates if c.parameters < picked.parameters]
+    assert all(c.error > bar or not settles(c.model, curved.signals) for c in smaller)
 
 
 def test_a_candidate_can_be_adopted(watched):

@@ -10,7 +10,7 @@ import pytest
 from engine.base.progress import silent
 from engine.data.scaling import learn_scaling
 from engine.data.signals import Channel, Record, Signals
-from engine.training.identify.finalists import regions_pay
+from engine.training.identify.finalists import regions_pay, settles, smallest_unbeaten
 from engine.training.identify.lagged.task import Lags, Task, runs_of
 from engine.training.identify.plan import Driver
 from engine.training.records import end_stops, has_two_levels
@@ -103,6 +103,19 @@ def test_a_network_that_runs_away_fails_the_stress_test(slow_plant):
     unstable[0, 0] = 1.003
     assert task.survives_stress(linear)
     assert not task.survives_stress(replace(linear, linear=unstable))
+
+
+def test_a_model_that_is_unstable_at_rest_loses_a_tie_but_not_a_clear_lead(slow_plant):
+    task, linear = slow_plant
+    unstable = linear.linear.copy()
+    unstable[0, 0] = 1.0003
+    models = [task.model(task.run(n)) for n in (replace(linear, linear=unstable), linear)]
+
+    def choice(errors):
+        return smallest_unbeaten(errors, [5, 9], lambda at: settles(models[at], task.signals))
+
+    assert choice(np.array([0.1, 0.102])) == 1
+    assert choice(np.array([0.1, 0.2])) == 0
 
 
 def test_plain_lags_are_a_usable_start_for_a_slow_plant(slow_plant):
