@@ -22,6 +22,7 @@ from engine.training.process.fitting import fit_process
 from engine.training.process.operation import count_moves, whole_runs, without_shutdowns
 from engine.training.process.options import ProcessOptions
 from engine.training.recipe import Recipe, Trained
+from engine.training.search import geometric_mean
 
 # With fewer, no part of the log can check what another part shows. It counts for each pair of
 # inputs, since a richer model lets each one's effect depend on the level of each.
@@ -134,12 +135,15 @@ def _beats(model: Model, upper: Trained, evidence: Evidence, running: Signals) -
         for target in targets
     ]
     process = np.maximum(relative_errors(ours, running, targets), 1e-9)
-    ratio = math.exp(np.mean(np.log(np.maximum(fitted, held_out) / process + 1e-9)))
+    expected = np.maximum(fitted, held_out) + 1e-18
+    ratio = geometric_mean(expected / process)
     # No controller's inverse, and no disturbance, accounts for so great a gain.
     if ratio < _OUTRIGHT and fitted.max() < _NEARLY_ALL:
         return True
-    worth_it = (1 - ratio) * process.max() > _WORTH_THE_PARAMETERS
-    clearly = worth_it and clearly_smaller(ours, theirs, ratio)
+    # The best of many models with regions is lucky, the more so the more it overfits.
+    luck = 1.0 if model is upper.baseline else geometric_mean(expected / (fitted + 1e-18)) ** 0.5
+    worth_it = (1 - luck * ratio) * process.max() > _WORTH_THE_PARAMETERS
+    clearly = worth_it and clearly_smaller(ours, theirs, luck * ratio)
     if evidence.loops:
         # With a load, the best free run is often the controller's inverse. That predicts nothing,
         # unless it may use the same sample's input; but then it misses the set point's moves.

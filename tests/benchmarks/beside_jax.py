@@ -43,7 +43,10 @@ def identified(case, seconds):
             raise Stopped
 
     signals = Signals(tuple(channels), case.sample_time, tuple(records), ())
-    model = climb(signals, Recipe(), report).model
+    try:
+        model = climb(signals, Recipe(), report).model
+    except Stopped:  # before the first model
+        return [np.inf], time.process_time() - start
     spent = time.process_time() - start
     errors = []
     for file in case.test:
