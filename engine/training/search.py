@@ -171,6 +171,13 @@ def draw_leader(leaders: Sequence[Trial[T]], rng: Generator) -> Trial[T]:
     return draw(leaders, np.arange(2.0, 2 + len(leaders)), rng)
 
 
+def committee_shares(members: Sequence[Trial[T]]) -> list[float]:
+    """Of their mean. As with measurements, each counts by the inverse of its error's square."""
+    precisions = np.exp([2 * (members[0].score - trial.score) for trial in members])
+    shares: list[float] = (precisions / precisions.sum()).tolist()
+    return shares
+
+
 def geometric_mean(errors: Array) -> float:
     """One figure for several outputs, whatever their sizes."""
     return float(np.exp(np.log(errors).mean()))

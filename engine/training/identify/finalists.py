@@ -13,7 +13,7 @@ from engine.data.signals import Signals
 from engine.models.linearization import ON_CIRCLE
 from engine.models.model import Model
 from engine.training.identify.kind import KindSearch, Selection
-from engine.training.search import NEAR, Trial, geometric_mean
+from engine.training.search import NEAR, Trial, committee_shares, geometric_mean
 
 CLEARLY = 1.04  # the ratio of errors by which a larger model must win
 COMMITTEE_SIZES = (2, 3, 6)  # in trials
@@ -47,8 +47,9 @@ def _expected_errors(
 ) -> Array:
     """Of the mean of trials of search `index`. For a single trial, that is what its score says."""
     fits = kind.committee_fits(index, members, report)
-    excess = np.mean([math.exp(2 * trial.score) - trial.fit**2 for trial in members])
-    excess *= SHARED + (1 - SHARED) / len(members)
+    shares = np.array(committee_shares(members))
+    excess = shares @ [math.exp(2 * trial.score) - trial.fit**2 for trial in members]
+    excess *= SHARED + (1 - SHARED) * (shares @ shares)
     return fits * math.sqrt(1 + excess / geometric_mean(fits) ** 2)
 
 

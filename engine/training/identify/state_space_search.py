@@ -16,7 +16,7 @@ from engine.training.identify.kind import KindSearch, Selection
 from engine.training.identify.plan import SearchSetup
 from engine.training.live import Candidate, LiveView, state_space_view
 from engine.training.records import shortened
-from engine.training.search import Search
+from engine.training.search import Search, committee_shares
 from engine.training.state_space import proposals, trials
 from engine.training.state_space.committee import averaged
 from engine.training.state_space.free_run import FreeRun
@@ -96,4 +96,5 @@ class StateSpaceSearch(KindSearch):
         return state_space_view(model, 0, shortened(self._task.signals, 3000), candidates)
 
     def _run(self, members: Sequence[StateSpaceTrial]) -> FreeRun:
-        return self._task.run(averaged([trial.content.network for trial in members]))
+        networks = [trial.content.network for trial in members]
+        return self._task.run(averaged(networks, committee_shares(members)))

@@ -115,8 +115,8 @@ class Narx(Frozen):
         return Predictor(self.target, terms, Fitted(form), self.limits)
 
 
-def averaged(narxes: Sequence[Narx]) -> Narx:
-    """The mean of models of one target, taken at each step."""
+def averaged(narxes: Sequence[Narx], shares: Sequence[float]) -> Narx:
+    """A weighted mean of models of one target, taken at each step."""
     if len(narxes) == 1:
         return narxes[0]
     integrates = all(narx.integrates for narx in narxes)
@@ -126,7 +126,7 @@ def averaged(narxes: Sequence[Narx]) -> Narx:
         features.append(last)
     weights = []
     free = []
-    for narx in narxes:
+    for narx, share in zip(narxes, shares, strict=True):
         places = [*map(features.index, narx.features), -1]
         plain = np.zeros((len(narx.features) + 1, len(features) + 1))
         plain[np.arange(len(places)), places] = [*1 / narx.spread, 1]
@@ -136,7 +136,7 @@ def averaged(narxes: Sequence[Narx]) -> Narx:
         if narx.integrates and not integrates:
             weights[-1][narx.units(0), EXPERT, features.index(last)] += 1
             free[-1][narx.units(0), EXPERT, features.index(last)] = True
-        weights[-1][:, EXPERT] /= len(narxes)
+        weights[-1][:, EXPERT] *= share
     low, high = zip(*(narx.limits for narx in narxes), strict=True)
     return Narx(
         narxes[0].target,

@@ -7,8 +7,8 @@ import numpy as np
 from engine.models.state_space.network import Gate, StateNetwork
 
 
-def averaged(networks: Sequence[StateNetwork]) -> StateNetwork:
-    """One network that runs all of them side by side, and gives the mean of their outputs."""
+def averaged(networks: Sequence[StateNetwork], shares: Sequence[float]) -> StateNetwork:
+    """One network that runs them side by side, and gives a weighted mean of their outputs."""
     if len(networks) == 1:
         return networks[0]
     first = networks[0]
@@ -19,10 +19,10 @@ def averaged(networks: Sequence[StateNetwork]) -> StateNetwork:
     gates: list[Gate] = []
     limits = []
     start = 0
-    for network in networks:
+    for network, share in zip(networks, shares, strict=True):
         member = slice(start, start + network.states)
         old_z = np.vstack([z[member], z[states:]])
-        new_results = np.hstack([results[:, member], results[:, states:] / len(networks)])
+        new_results = np.hstack([results[:, member], results[:, states:] * share])
         linear += new_results @ network.linear @ old_z
         gates += [gate.rewired(old_z, new_results) for gate in network.gates]
         limits.append(network.limits[: network.states])

@@ -141,8 +141,8 @@ def test_the_tables_give_a_step_in_engineering_units():
 def test_an_averaged_network_gives_the_mean_of_its_members():
     members = [replace(random_network(n), limits=np.tile([-99.0, 99.0], (5, 1))) for n in (0, 1)]
     each = [member.simulate(np.zeros(3), SAMPLES[:, :2])[:, 3:] for member in members]
-    together = averaged(members).simulate(np.zeros(6), SAMPLES[:, :2])[:, 6:]
-    assert together == pytest.approx(np.mean(each, axis=0))
+    together = averaged(members, [0.7, 0.3]).simulate(np.zeros(6), SAMPLES[:, :2])[:, 6:]
+    assert together == pytest.approx(np.average(each, axis=0, weights=[0.7, 0.3]))
 
 
 def test_an_unstable_run_ends_in_nan():

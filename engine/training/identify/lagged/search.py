@@ -23,10 +23,10 @@ from engine.training.identify.lagged.variations import varied_trial
 from engine.training.identify.plan import SearchSetup
 from engine.training.live import Candidate, LiveView, live_view
 from engine.training.records import shortened
-from engine.training.refine.narx import averaged
+from engine.training.refine.narx import Narx, averaged
 from engine.training.refine.regions import with_map
 from engine.training.refine.simulation import Simulation
-from engine.training.search import FRESH, SIBLINGS, Job, Search, draw, draw_leader
+from engine.training.search import FRESH, SIBLINGS, Job, Search, committee_shares, draw, draw_leader
 
 
 class LaggedSearch(KindSearch):
@@ -83,8 +83,7 @@ class LaggedSearch(KindSearch):
         self._linear[0] = self.searches[0].trials[0]
 
     def committee_fits(self, index: int, trials: Sequence[LaggedTrial], report: Report) -> Array:
-        narx = averaged([trial.content.narx for trial in trials])
-        simulation = Simulation([narx], self._tasks[index].runs, report)
+        simulation = Simulation([_mean(trials)], self._tasks[index].runs, report)
         return np.array([restarted_error(simulation, simulation.weights)])
 
     def targets(self, index: int) -> list[int]:
@@ -133,7 +132,11 @@ class LaggedSearch(KindSearch):
 
 
 def _predictor(trials: Sequence[LaggedTrial]) -> Predictor:
-    return averaged([trial.content.narx for trial in trials]).as_predictor()
+    return _mean(trials).as_predictor()
+
+
+def _mean(trials: Sequence[LaggedTrial]) -> Narx:
+    return averaged([trial.content.narx for trial in trials], committee_shares(trials))
 
 
 def _moved(task: Task, fit: LaggedFit, report: Report) -> LaggedTrial:

@@ -14,7 +14,7 @@ from engine.training.identify.finalists import regions_pay, settles, smallest_un
 from engine.training.identify.lagged.task import Lags, Task, runs_of
 from engine.training.identify.plan import Driver
 from engine.training.records import end_stops, has_two_levels
-from engine.training.search import Search, Trial
+from engine.training.search import Search, Trial, committee_shares
 from engine.training.solvers.overfitting import BLOCKS, complexity_penalty
 from engine.training.solvers.products import sketched_gram
 from engine.training.state_space import growth
@@ -157,6 +157,11 @@ def test_much_more_data_favours_the_larger_model(growth, size):
     search = Search([0], lambda: None)
     search.run([made(10, 0.10, 0.1), made(100, 0.08, 0.5)])
     assert [trial.size for trial in search.worth_refitting(0.1, growth)] == [size]
+
+
+def test_twice_the_error_counts_a_quarter_as_much_in_a_committee():
+    members = [made(5, error, 0.0)(silent) for error in (0.1, 0.2)]
+    assert committee_shares(members) == pytest.approx([0.8, 0.2])
 
 
 def linear_fit(curve, order):
