@@ -221,8 +221,8 @@ def beats(
     """Whether its free run is the better one by more than luck, and is of the plant.
 
     `promise` is the ratio of their errors by cross-validation within the training rows, which
-    counts as much as the ratio on the `held_out` rows. Two models that differ in a few slow events
-    are told apart by so many trials, whatever the number of samples.
+    counts as much as the ratio on the `held_out` rows. Two models that differ slowly are told apart
+    by as many trials as the inputs have moves, whatever the number of samples.
 
     Under feedback the best free run may be the controller's inverse, which moves the output the
     wrong way. It is also biased, by as much as the disturbance is large, and then predicts worse.
@@ -242,8 +242,10 @@ def beats(
         disturbed = geometric_mean(np.array(relative_errors(rich_errors, held_out, rich.targets)))
         predicting = _ratio(_whitened(rich_errors), _whitened(simple_errors))
         ratio *= max(predicting, 1) ** min(disturbed / _DISTURBED, 3) ** 2
-    trials = sum(map(_independent_samples, (rich_errors - simple_errors).T))
-    return ratio < min(math.exp(-(max(trials, 1) ** -0.5)), _NEAR_TIE)
+    samples = sum(map(_independent_samples, (rich_errors - simple_errors).T))
+    trials = max(samples, _moves(held_out, held_out.training), 1)
+    standard_error = (2 * trials) ** -0.5  # of the logarithm of an RMSE
+    return ratio < min(math.exp(-standard_error), _NEAR_TIE)
 
 
 def _quick_search(split: Signals, recipe: Recipe) -> Trained:
