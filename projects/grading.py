@@ -10,7 +10,13 @@ import numpy as np
 from engine.analysis.dynamics.pair import Pair
 from engine.analysis.dynamics.pairing import usual_pairs
 from engine.analysis.grade.grade import Claim, Grade
-from engine.analysis.grade.grading import Case, grade_inverse_model, grade_model, simulation_claim
+from engine.analysis.grade.grading import (
+    POOR_FIT,
+    Case,
+    grade_inverse_model,
+    grade_model,
+    simulation_claim,
+)
 from engine.analysis.grade.next_test import PlantTest, design_test
 from engine.analysis.grade.witnesses import is_structured, with_witnesses
 from engine.analysis.validation.scores import Score
@@ -79,7 +85,8 @@ def _case(saved: SavedModel, signals: Signals, evidence: Evidence) -> Case:
     earlier = [own for own in saved.scores if refitted and own.use == "validation"]
     scores = [own for own in saved.scores if own not in earlier]
     if is_structured(saved.model) and _validates_beyond_training(signals):
-        earlier = []  # of a fit that had to guess a curve which this one has seen
+        # That fit had to guess a curve which this one has seen, so its failure tells nothing.
+        earlier = [own for own in earlier if own.fit >= POOR_FIT]
     return Case(saved.model, signals, evidence, scores, earlier, saved.recipe.known, holds_in_loop)
 
 
@@ -144,7 +151,7 @@ def next_test(saved: SavedModel) -> PlantTest | None:
     if saved.trained.evidence is None or saved.pair is None:
         return None
     signals = saved.pipeline.signals(saved.dataset)
-    return design_test(signals, saved.trained.evidence, saved.pair)
+    return design_test(saved.trained.plant, signals, saved.trained.evidence, saved.pair)
 
 
 def grade_lines(saved: SavedModel) -> list[str]:

@@ -115,7 +115,8 @@ def planned_test(
     evidence = saved.trained.evidence
     if evidence is None or saved.pair is None:
         raise Problem(f"The log of '{saved.name}' is too short to size a test by.")
-    return design_test(uncertainty.signals, evidence, saved.pair, limits, duration, uncertainty)
+    known = saved.trained.plant, uncertainty.signals, evidence, saved.pair
+    return design_test(*known, limits, duration, uncertainty)
 
 
 def _hole_notes(saved: SavedModel, values: Array) -> Iterator[str]:

@@ -17,6 +17,7 @@ from engine.training.recipe import Recipe
 from projects.commissioning import design_of, tune_controller
 from projects.grading import grade_beside, graded
 from projects.operations import train_model
+from projects.simulation import planned_test
 from projects.viewing import describer_of
 from tests.benchmarks.curved_logs import curved_log
 from tests.benchmarks.random_logs import random_log, respond
@@ -110,6 +111,28 @@ def test_one_move_beside_a_larger_drift_gives_no_gain():
 def test_one_step_beside_a_load_gives_the_response_only_vaguely():
     saved = of_log(unmatched_log(24).log)
     assert "only to within a factor" in saved.grade.figures.text and saved.grade.wants_a_test
+
+
+def test_a_response_that_is_vaguer_than_any_gain_margin_is_not_tuned_on(clear):
+    (equation,) = clear.model.equations
+    draws = equation.draws.copy()
+    draws[::2, :, 1] *= 4
+    model = replace(clear.model, equations=(replace(equation, draws=draws),))
+    saved = regraded(clear, model=model, evidence=replace(clear.trained.evidence, model=model))
+    assert "only to within a factor of 4" in refusal(saved)
+
+
+def test_a_gain_beside_a_sharp_bend_is_doubtful():
+    u = np.repeat([20.0, 35, 50, 65, 80], 150)
+    split_range = u + 4 * (u - 50).clip(0)
+    saved = train_model(dataset_of(u, plant(split_range, lag=25, noise=0.2)), Recipe())
+    assert saved.grade.figures.level == "doubtful" and "halves or doubles" in saved.grade.causes
+
+
+def test_an_input_that_sags_ever_more_slowly_from_the_first_row_is_one_move():
+    u = 52 + 1.2 * np.exp(-np.arange(70) / 2) + 0.3 * np.exp(-np.arange(70) / 9)
+    saved = trained(Recipe(), u=u, y=noisy(PLANT, np.append(40.0, u))[1:])
+    assert "state the input's value before" in refusal(saved)
 
 
 def test_a_log_that_ends_before_the_plant_settles_leaves_the_gain_open_upwards():
@@ -246,3 +269,18 @@ def test_a_staircase_is_not_judged_by_the_fit_that_lacked_its_last_step():
     saved = train_model(dataset_of(u, plant(50 ** (u / 100), lag=25, noise=0.2)), Recipe())
     assert saved.trained.before_refit and saved.grade.level == "good"
     assert "training rows" in saved.grade.simulates.text
+
+
+def test_a_planned_test_takes_its_pace_from_the_curved_model():
+    """The linear fit takes the flat start of this staircase for a very long dead time."""
+    u = np.repeat([20.0, 35, 50, 65, 80], 150)
+    saved = train_model(dataset_of(u, plant(50 ** (u / 50), lag=25, noise=0.2)), Recipe())
+    assert planned_test(saved, [(20, 80)], 40 * 25).holds.max() < 5 * 25
+
+
+def test_an_integrating_process_model_stands_in_for_a_black_box_that_only_nearly_integrates():
+    outputs = noisy(TruePlant(0.02, (10.0,), True, 3.0), STEPS - 0.3, 0.001)
+    level = trained(PROCESS, u=STEPS - 0.3, y=outputs)
+    box = trained(Recipe("state-space", {"states": 2, "regions": 1}), u=STEPS - 0.3, y=outputs)
+    saved = regraded(level, model=box.model, recipe=Recipe())
+    assert saved.trained.plant is level.model and saved.grade.figures.level == "good"

@@ -38,8 +38,9 @@ from engine.training.stated import Stated
 
 _VAGUE = 1.6  # ratio of the ends of a 95% interval
 _APART = 2.0  # ratio of two fits' responses, or of the ends of a steady gain's interval
+_UNTUNABLE = 3.0  # such a ratio, beyond the gain margin that a usual tuning leaves
 _FAR_ABOVE = 3.0  # a measured response, over the model's
-_POOR_FIT = 50.0  # %
+POOR_FIT = 50.0  # %
 _NO_FIT = 10.0
 _TWINS = 0.9995  # correlation of two inputs' changes
 # Of the advice's findings. A process model's fit settles the others: feedback, the rate and whether
@@ -119,13 +120,13 @@ def simulation_claim(scores: Sequence[Score], few_parameters: bool) -> Claim:
         return Claim("doubtful", "No free run has checked it.")
     worst = min(runs, key=lambda own: own.fit)
     others = [own for own in runs if own.use != "training" and not own.steady]
-    if worst.fit >= _POOR_FIT:
+    if worst.fit >= POOR_FIT:
         worst = min(others or runs, key=lambda own: own.fit)
     rows = f"the {worst.use} rows" if worst.use in USES else f"'{worst.use}'"
     if math.isinf(worst.rmse):
         return Claim("unusable", f"Its free run of '{worst.channel}' diverges on {rows}.")
     fit = f"{min(round(worst.fit), 99)}% on {rows}".replace("-", "−")
-    if worst.fit < _POOR_FIT:
+    if worst.fit < POOR_FIT:
         text = f"It does not simulate '{worst.channel}': a free run fits only {fit}."
         return Claim("unusable" if worst.fit < _NO_FIT else "doubtful", text)
     text = f"A free run of '{worst.channel}' fits {fit}"
@@ -185,6 +186,7 @@ class _Loop:
         checks = (
             self.fault,
             self._has_one_size,
+            self._has_no_bend_nearby,
             self._is_confirmed,
             self._explains_the_log,
             self._holds_in_the_logged_loop,
@@ -238,15 +240,15 @@ class _Loop:
         return Claim("unusable", text, True)
 
     def _shows_an_effect(self) -> Claim | None:
-        heard = self._evidence.model in (self._model, *self._witnesses)
-        if not heard or self._evidence.sure_of_sign(*self._place):
-            return None
         if self._evidence.starts_midway:
             text = (
                 f"The log starts in the middle of the only move of {self._input}, so it cannot "
                 "tell the gain: state the input's value before the log."
             )
             return Claim("unusable", text, True)
+        heard = self._evidence.model in (self._model, *self._witnesses)
+        if not heard or self._evidence.sure_of_sign(*self._place):
+            return None
         if self._process.flat:
             text = f"The log shows no effect of {self._input} on {self._output}"
             text += " of the stated kind" if self._case.stated.changes() else ""
@@ -297,7 +299,7 @@ class _Loop:
         low, high = self._sizes
         if high > _VAGUE * low:
             text = f"The log gives {self._effect} only to within a factor of {_factor(high / low)}."
-            return Claim("doubtful", text, True)
+            return Claim("unusable" if high > _UNTUNABLE * low else "doubtful", text, True)
         if path.integrates or path.unstable:
             return None
         ends = described.interval("gain") or (path.gain, path.gain)
@@ -305,6 +307,29 @@ class _Loop:
             text = f"The log shows how {self._output} sets off, but not where it settles: the gain"
             return Claim("doubtful", f"{text} may be anything from {span_text(*ends)}.", True)
         return None
+
+    def _has_no_bend_nearby(self) -> Claim | None:
+        """A curve is held only at the tested levels, so a sharp bend may lie anywhere between."""
+        model = self._model
+        point, channels = self._described.point, self._place[1:]
+        path = model.process_path(point, *channels)
+        if path is None or not path.acts:
+            return None
+        driver = self._pair.driver
+        low, high = model.scaling.low[driver], model.scaling.high[driver]
+        nearby = np.array([point, point])
+        nearby[:, driver] += np.array([-1, 1]) * (high - low) / (2 * FEW_MOVES)
+        nearby[:, driver] = nearby[:, driver].clip(low, high)
+        if not path.integrates:
+            nearby = model.rest_points(nearby, model.targets)
+        paths = filter(None, (model.process_path(own, *channels) for own in nearby))
+        if all(1 / _APART < own.gain / path.gain < _APART for own in paths):
+            return None
+        text = (
+            f"The gain from {self._input} to {self._output} halves or doubles close to the usual "
+            "operating point, so the figure there may be far off."
+        )
+        return Claim("doubtful", text, True)
 
     def _is_confirmed(self) -> Claim | None:
         """A black box's own interval takes its dynamics for granted, so it needs a second fit."""
@@ -401,7 +426,8 @@ class _Loop:
         """About where a loop would work, in radians a second."""
         path = self._described.path
         lags = path.slowest_lag * (1 if path.integrates else 0.5)
-        return 0.5 / (path.dead_time + lags + self._model.sample_time)
+        inverse_response = max(-path.numerator_slope, 0.0)
+        return 0.5 / (path.dead_time + inverse_response + lags + self._model.sample_time)
 
     @cached_property
     def _sizes(self) -> tuple[float, float]:

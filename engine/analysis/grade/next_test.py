@@ -12,6 +12,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from engine.analysis.dynamics.pair import Pair
+from engine.analysis.grade.witnesses import is_structured
 from engine.analysis.validation.bands import Uncertainty
 from engine.base.arrays import Array, Frozen, thinned
 from engine.base.durations import duration_text
@@ -20,6 +21,7 @@ from engine.base.progress import report
 from engine.data.diagnosis.operation import whole_runs, without_shutdowns
 from engine.data.signals import Channel, Signals
 from engine.models.linearization import Linearization
+from engine.models.model import Model
 from engine.training.evidence import Evidence
 from engine.training.records import swing_length
 
@@ -91,6 +93,7 @@ def first_test(
 
 
 def design_test(
+    model: Model,
     signals: Signals,
     evidence: Evidence,
     pair: Pair,
@@ -105,13 +108,15 @@ def design_test(
     actuators = list(signals.actuators)
     channels = [signals.channels[column] for column in actuators]
     _check(channels, limits or [(0, 1)] * len(channels))
-    plant = evidence.model.linearize(usual, pair.driver, pair.target)
+    # A linear fit may take a curve for a long lag, and a black box's slope at one point is unsure.
+    model = model if is_structured(model) else evidence.model
+    plant = model.linearize(usual, pair.driver, pair.target)
     loop = evidence.loop(pair.driver, pair.target)
     known = not plant.flat and (loop is None or loop.excited)
     # Steps that showed nothing may have been too short as well as too small.
     samples = max(swing_length(values[:, pair.target]), len(values) / 16)
     if known:
-        paths = [evidence.model.linearize(usual, u, y) for u in actuators for y in signals.outputs]
+        paths = [model.linearize(usual, u, y) for u in actuators for y in signals.outputs]
         samples = max(_response_samples(own) for own in (plant, *paths) if not own.flat)
     if loop and not limits:  # the log shows how fast the set point can be followed
         samples = max(samples, swing_length(values[:, pair.target]) / 2)
@@ -124,7 +129,7 @@ def design_test(
     integrates = known and plant.integrating
     rests = usual[actuators]
     if integrates and len(signals.outputs) == 1 and pair.driver in actuators:
-        for point in evidence.model.rest_points(usual[None], [pair.driver]):
+        for point in model.rest_points(usual[None], [pair.driver]):
             rests = point[actuators]
     lows, highs = np.transpose(limits)
     room = np.minimum(rests - lows, highs - rests)

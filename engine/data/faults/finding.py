@@ -11,6 +11,7 @@ from engine.data.diagnosis.instruments import find_sensor, saturation_levels
 from engine.data.diagnosis.operation import count_moves
 from engine.data.faults.frozen import frozen_values, unresponsive
 from engine.data.faults.outliers import (
+    LONGEST_SPIKE,
     cut_short,
     dropouts,
     fill_values,
@@ -178,7 +179,19 @@ def _may_answer(rows: Indices, jumps: Array, groups: Indices, cause: _Trace, gra
     if gradual and len(runs_of(sudden)) <= 2:  # that is the answer to a lone step, ramp or pulse
         comparable[:] = False
     answers_edge = follows & (comparable | _mirrors_edges(groups, edges, len(jumps)))
+    if gradual:  # a plant that takes its time is out and back at once only if its cause is
+        pulses = np.searchsorted(rows, cause.rows[_pulses(cause.values) & sudden])
+        recent = pulses.searchsorted(entries, "right") > pulses.searchsorted(entries - reach)
+        answers_edge &= recent | (groups[:, 1] - groups[:, 0] > LONGEST_SPIKE)
     return np.asarray(np.where(leading, entries >= edges[0], answers_edge))
+
+
+def _pulses(values: Array) -> Mask:
+    """The rows with a step that another one soon takes back, by more than half."""
+    steps = np.diff(values, prepend=values[0])
+    later = np.append(steps[1:], np.zeros(LONGEST_SPIKE + 1))
+    following = np.lib.stride_tricks.sliding_window_view(later, LONGEST_SPIKE + 1)
+    return np.asarray((-following * steps[:, None] > steps[:, None] ** 2 / 2).any(axis=1))
 
 
 def _mirrors_edges(groups: Indices, edges: Indices, count: int) -> Mask:

@@ -80,10 +80,17 @@ def fit_process(
     model.check()
     model = levelled(balanced(model, signals), signals)
     inputs = signals.training[0].values[:, signals.actuators]
-    midway = len(signals.training) == 1 and under_way(inputs) and count_moves(inputs.T) <= 1
+    midway = len(signals.training) == 1 and under_way(inputs) and _moves_once(inputs)
     return Evidence(
         model, tuple(loops), complete, midway and options.start != "rest", stated.response
     )
+
+
+def _moves_once(inputs: Array) -> bool:
+    """A move that slows down as it ends, as a sagging supply's does, is still one."""
+    strides = np.diff(inputs, axis=0)
+    fading = (np.diff(abs(strides), axis=0) <= np.ptp(inputs, axis=0) / 50).all()
+    return count_moves(inputs.T) <= 1 or bool(fading and (strides * strides[0] >= 0).all())
 
 
 @dataclass(frozen=True)

@@ -102,6 +102,15 @@ def test_a_spike_after_the_only_ramp_is_found():
     assert faults(u, with_values(lag(u) + noise(), 130, 830)) == [Fault(1, 130, 131, "spikes")]
 
 
+@pytest.mark.parametrize("delay", [0, 15])
+def test_a_spike_at_a_controllers_kick_is_found(delay):
+    kicks = STEPS + lfilter([4, -4], [1, -0.8], STEPS - STEPS[0])
+    row = np.flatnonzero(np.diff(STEPS))[1] + 1 + delay
+    outputs = lag(kicks) + noise()
+    spoilt = with_values(outputs, row, outputs[row] + np.ptp(outputs))
+    assert faults(kicks, spoilt) == [Fault(1, row, row + 1, "spikes")]
+
+
 def test_a_frozen_sensor_without_noise_or_a_jump_shows_by_the_moves_that_it_ignores():
     u = np.sin(ROWS * np.pi / 25)
     y = lag(u, 0.8)

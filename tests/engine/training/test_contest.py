@@ -111,8 +111,10 @@ class Erring(ProcessModel):
         return values[:, 1:] - self.errors[:, None]
 
 
-def duel(rich_errors, simple_errors, loop=None, rich_gain=1.0, promise=None):
-    held_out = signals_of(*np.random.default_rng(5).normal(0, 10, (2, len(rich_errors))))
+def duel(rich_errors, simple_errors, loop=None, rich_gain=1.0, promise=None, moves=1):
+    rows = np.arange(len(rich_errors))
+    inputs = rows * (moves + 1) // len(rows) % 2 * 1.0
+    held_out = signals_of(inputs, np.random.default_rng(5).normal(0, 10, len(rows)))
     models = []
     for gain, errors in ((rich_gain, rich_errors), (1.0, simple_errors)):
         plain = typed_model(held_out.channels, 1.0, [[Path("lag", gain)]], -np.ones(2), np.ones(2))
@@ -131,6 +133,10 @@ def test_a_small_sure_gain_wins_and_a_larger_one_on_one_slow_event_does_not():
     assert not duel(NOISE, NOISE + 0.15 * OTHER_NOISE)  # a near tie
     assert not duel(NOISE + 0.5 * DRIFT, NOISE + DRIFT)
     assert duel(NOISE, NOISE + DRIFT)
+
+
+def test_a_slow_gain_that_lasts_through_many_moves_wins():
+    assert duel(NOISE + 0.5 * DRIFT, NOISE + DRIFT, moves=10)
 
 
 def test_under_feedback_a_better_free_run_must_be_of_the_plant():
