@@ -13,6 +13,7 @@ Until the end, sizes and times are in the units of the working data.
 
 import math
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from itertools import product
@@ -22,7 +23,8 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from engine.base.arrays import Array, varies, with_ones
-from engine.base.progress import report
+from engine.base.errors import Problem
+from engine.base.progress import report, watched_by
 from engine.data.dataset import DataSet
 from engine.data.diagnosis.feedback import Feedback, find_feedback
 from engine.data.diagnosis.operation import whole_runs, without_shutdowns
@@ -31,12 +33,17 @@ from engine.data.preparation.pipeline import Pipeline
 from engine.data.scaling import learn_scaling
 from engine.data.signals import Signals
 from engine.models.path import Path
+from engine.training.comparison import free_run_errors
+from engine.training.local_process.fitting import fit_local_process
+from engine.training.local_process.options import LocalProcessOptions
 from engine.training.process.estimation import Coordinates, descend, jacobian
+from engine.training.process.fitting import fit_process
 from engine.training.process.likelihood import CandidateModel, Likelihood
 from engine.training.process.options import ProcessOptions
 from engine.training.process.selection import StructureSearch
 from engine.training.process.working_data import WorkingData, working_data
 from engine.training.records import sample_count
+from engine.training.search import geometric_mean
 
 _FEWEST_ROWS = 60
 _MOST_ROWS = 6000
@@ -48,6 +55,7 @@ _GOLDEN = (math.sqrt(5) - 1) / 2
 _PATTERN_STEPS = 12
 _JUMPS_TRIED = 500
 _LONG_ARX_ORDER = 20
+_CURVE_WINS = 0.7  # ratio of two free runs' errors
 # In deviance.
 _PROMISING = 8.0
 _CLEAR = 12.0
@@ -60,9 +68,26 @@ def with_actuators(pipeline: Pipeline, dataset: DataSet, use_validation: bool = 
     """The pipeline of this data set, with the actuators that its log shows to be faulty."""
     if not pipeline.screening.instruments:
         return pipeline
-    signals = replace(pipeline, steps=(), learnt=()).signals(dataset)  # no filter blurs a jump
-    actuators = fit_actuators(whole_runs(signals, use_validation))
-    return replace(pipeline, instruments=(*pipeline.instruments, *actuators))
+
+    def unfiltered(own: Pipeline) -> Signals:  # a filter would blur a jump
+        return whole_runs(replace(own, steps=(), learnt=()).signals(dataset), use_validation)
+
+    commanded = unfiltered(pipeline)
+    actuators = fit_actuators(commanded)
+    faulty = replace(pipeline, instruments=(*pipeline.instruments, *actuators))
+    # Under feedback a free run tells little, and the many small moves tell play from a curve.
+    if actuators and not find_feedback(commanded):
+        with suppress(Problem), watched_by(lambda _: report("Examining the actuator")):
+            if _curved_error(commanded) < _CURVE_WINS * _curved_error(unfiltered(faulty)):
+                return pipeline
+    return faulty
+
+
+def _curved_error(signals: Signals) -> float:
+    """Of a local process model's free run. It has kinks, which the search's bends lack."""
+    evidence = fit_process(signals, ProcessOptions())
+    model = fit_local_process(signals, evidence, LocalProcessOptions()).model
+    return geometric_mean(free_run_errors(model, signals).std(axis=0))
 
 
 def fit_actuators(signals: Signals) -> tuple[Actuator, ...]:

@@ -128,7 +128,7 @@ class _Contest:
         # Akaike's criterion.
         predicts = _ratio(_whitened(local), _whitened(linear)) < math.exp(-extra / local.size)
         integrates = any(equation.integrates for equation in fit.model.equations)
-        if fit.nonlinear and predicts and (integrates or _ratio(local, linear) < _NEAR_TIE):
+        if fit.nonlinear and predicts and (integrates or _ratio(local, linear) < 1):
             self.leader = replace(self.leader, model=fit.model)
 
     def _unstable(self) -> bool:

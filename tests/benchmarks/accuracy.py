@@ -22,7 +22,9 @@ import pandas as pd
 from click.testing import CliRunner
 
 from projects.commands.simulate import simulate
+from projects.importers import ImportSettings, read_log
 from projects.storage import load_project
+from tests.benchmarks.upkeep import band_figures, summarise_bands
 
 ROOT = Path(__file__).resolve().parents[2]
 FOLDER = ROOT.parent / "shared" / "benchmarks"
@@ -108,6 +110,14 @@ def nanoseconds_a_sample(case, model):
     return 1e9 * min(timer.repeat(3, 1)) / len(values)
 
 
+def band_on_tests(case, saved):
+    logs = (
+        read_log(case.path(file), ImportSettings(sample_time=case.sample_time))
+        for file in case.test
+    )
+    return np.vstack([band_figures(saved, log, case.initial_samples) for log in logs]).mean(axis=0)
+
+
 def measure(case, seed):
     with tempfile.TemporaryDirectory() as folder:
         project = Path(folder) / "p.h5"
@@ -123,6 +133,7 @@ def measure(case, seed):
         "weights": saved.model.parameters,
         "seconds": seconds,
         "nanoseconds": nanoseconds_a_sample(case, saved.model),
+        "band": band_on_tests(case, saved).tolist(),
         "summary": saved.trained.summary,
     }
 
@@ -151,6 +162,7 @@ def print_table(results):
         f"{medians.weights.median():.0f} | {medians.seconds.sum():.0f} | "
         f"{medians.nanoseconds.median():.0f} |"
     )
+    summarise_bands("The 95% bands", list(results[results.seed == 0].band))
 
 
 def main():

@@ -3,7 +3,6 @@
 python -m tests.benchmarks.upkeep bands FIRST_SEED COUNT
 python -m tests.benchmarks.upkeep update FIRST_SEED COUNT
 python -m tests.benchmarks.upkeep plant-test FIRST_SEED COUNT
-python -m tests.benchmarks.upkeep measured [CASE ...]      the bands on ../shared/benchmarks
 
 Errors are those of a free run over another test of the whole range, without noise.
 """
@@ -18,11 +17,9 @@ from engine.analysis.validation.replay import FREE_RUN
 from engine.data.assembly import dataset_from_logs, with_logs
 from engine.plants.excitation import random_steps
 from engine.training.recipe import Recipe
-from projects.importers import ImportSettings, read_log
 from projects.operations import train_model
 from projects.simulation import half_widths, planned_test, simulate_log
 from projects.updating import update_model
-from tests.benchmarks.accuracy import Case, case_names
 from tests.benchmarks.curved_logs import curved_log
 
 
@@ -94,25 +91,6 @@ def run_bands(seeds):
     for title, figures in found.items():
         summarise_bands(title, figures)
     summarise_bands("All", np.vstack([*found.values()]))
-
-
-def identified_case(case):
-    settings = ImportSettings(sample_time=case.sample_time)
-    logs = [read_log(case.path(file), settings) for file in case.train]
-    dataset = dataset_from_logs(case.name, logs).with_roles(case.inputs, case.outputs)
-    return train_model(dataset, Recipe())
-
-
-def run_measured(names):
-    found = []
-    for case in map(Case.load, names or case_names()):
-        saved = identified_case(case)
-        settings = ImportSettings(sample_time=case.sample_time)
-        logs = (read_log(case.path(file), settings) for file in case.test)
-        figures = np.vstack([band_figures(saved, log, case.initial_samples) for log in logs])
-        found.append(figures.mean(axis=0))
-        print(f"{case.name:20} {found[-1][0]:6.1%} {found[-1][1]:4.1f}", flush=True)
-    summarise_bands("Measured", found)
 
 
 def worn(plant, quantity, factor):
@@ -190,11 +168,6 @@ def run_plant_test(seeds):
 
 
 if __name__ == "__main__":
-    what, *words = sys.argv[1:]
-    if what == "measured":
-        run_measured(words)
-    else:
-        first, count = map(int, words)
-        {"bands": run_bands, "update": run_update, "plant-test": run_plant_test}[what](
-            range(first, first + count)
-        )
+    first, count = map(int, sys.argv[2:])
+    runs = {"bands": run_bands, "update": run_update, "plant-test": run_plant_test}
+    runs[sys.argv[1]](range(first, first + count))

@@ -284,3 +284,9 @@ def test_an_integrating_process_model_stands_in_for_a_black_box_that_only_nearly
     box = trained(Recipe("state-space", {"states": 2, "regions": 1}), u=STEPS - 0.3, y=outputs)
     saved = regraded(level, model=box.model, recipe=Recipe())
     assert saved.trained.plant is level.model and saved.grade.figures.level == "good"
+
+
+def test_even_steps_out_of_a_dead_zone_are_no_dead_time():
+    u = np.repeat([20.0, 35, 50, 65, 80], [100, 190, 190, 190, 190])
+    saved = train_model(dataset_of(u, plant((u - 33).clip(0), lag=25, noise=0.2)), Recipe())
+    assert usual(saved).interval("dead_time")[1] < 20

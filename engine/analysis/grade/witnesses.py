@@ -48,6 +48,8 @@ def with_witnesses(
         for index, target in enumerate(model.targets):
             of_target = {own: values[index] for own, values in misfits.items()}
             found = _unrejected(model, evidence, of_target)
+            if _takes_a_curve_for_dead_time(evidence.model, model, target):
+                found = []
             # Only the linear process model knows dry friction; others see a standstill's slope.
             sticks = any(evidence.has_friction(driver, target) for driver in running.actuators)
             follows = of_target[evidence.model] <= _POOR
@@ -55,6 +57,20 @@ def with_witnesses(
                 found = [evidence.model]
             witnesses += [Witness(own, target) for own in found]
     return replace(evidence, witnesses=tuple(witnesses), stand_in=None)
+
+
+def _takes_a_curve_for_dead_time(linear: Model, local: Model, target: int) -> bool:
+    """On even steps out of a dead zone, a linear fit answers each step one step late.
+
+    A local process model has tried that dead time too, and its whole response may be shorter.
+    """
+    point = local.scaling.centre
+    for driver in local.drivers:
+        own = local.process_path(point, driver, target)
+        late = linear.linearize(point, driver, target).delay * linear.sample_time
+        if own and own.acts and late > 2 * (own.dead_time + own.slowest_lag):
+            return True
+    return False
 
 
 def _has_the_last_word(evidence: Evidence, signals: Signals, target: int) -> bool:

@@ -48,6 +48,7 @@ def test_a_rate_limit_and_a_clamp_get_their_sizes():
         (31024, "ph", "staircase"),
         (31096, "ph", "automatic"),
         (31035, "dead zone", "random levels"),
+        (33050, "split range", "random levels"),
     ],
 )
 def test_a_curve_that_flattens_is_no_clamp_and_no_stiction(seed, kind, test):
