@@ -32,6 +32,7 @@ from projects.grading import grade_of, graded, next_test, plant_model, usual_pai
 SENSOR_FACTS = ("span",)
 _ACTUATOR_RANGE = ("output_span", "lowest", "highest")
 ACTUATOR_FACTS = (*_ACTUATOR_RANGE, "scan_time")
+NOT_TUNED = "was not tuned."  # in a refusal, between the output's name and the cause
 
 
 TuningOf = Callable[[SavedModel, Pair], Tuning]
@@ -138,7 +139,7 @@ def _tune_model(
             with part(0.6 * done / len(pairs), 0.6 * (done + 1) / len(pairs)):
                 loops.append(tune_controller(saved, pair, tuning, None, inner))
         except Problem as problem:
-            refusals.append(f"{saved.channels[pair.target].name} was not tuned. {problem}")
+            refusals.append(f"{saved.channels[pair.target].name} {NOT_TUNED} {problem}")
             if cascade:
                 break
     try:

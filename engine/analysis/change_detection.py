@@ -147,11 +147,21 @@ class _Detection:
         for at in np.flatnonzero(of_input & gains)[:1]:
             starts = np.outer([-0.4, 0.4], np.arange(len(none)) == at)
             descents += [self._descend(of_input | ~gains, start) for start in starts]
-        vector = min(descents, key=lambda descent: descent[0])[1]
+        vector = self._levelled(min(descents, key=lambda descent: descent[0])[1])
         squares = np.mean((self._measured - self._estimates(vector)) ** 2, axis=0)
         expected = np.mean([np.concatenate(own) ** 2 for own in self._half_widths()], axis=1) / 4
         excess = math.sqrt(np.max(squares / (expected + (0.01 * self._ranges[model.targets]) ** 2)))
         return Finding(model, self._amounts(vector), resolution, excess)
+
+    def _levelled(self, vector: Array) -> Array:
+        """With the offsets that suit a free run. Beside a drift, the fit hardly feels them."""
+        errors = np.mean(self._measured - self._estimates(vector), axis=0)
+        levelled = vector.copy()
+        for index, target in enumerate(self._model.targets):
+            at = self._changes.index(Change("offset", target))
+            if vector[at] and not (self._one_step or self._uncertainty.integrates(index)):
+                levelled[at] += np.nan_to_num(errors[index]) / self._units[at]
+        return levelled
 
     def _unit(self, change: Change) -> float:
         """An offset must be able to undo what a gain does far from zero."""

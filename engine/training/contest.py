@@ -22,7 +22,7 @@ from engine.models.model import Model
 from engine.training.comparison import free_run_errors, relative_errors
 from engine.training.evidence import Evidence
 from engine.training.identify import IDENTIFY, IdentifyOptions, identify
-from engine.training.live import Candidate
+from engine.training.live import Candidate, final_view
 from engine.training.local_process.fitting import fit_local_process
 from engine.training.local_process.options import LocalProcessOptions
 from engine.training.process.fitting import fit_process
@@ -88,6 +88,7 @@ class _Contest:
             why = "No model can be found: the log shows a controller whose set point never moves."
             self.leader = replace(self.leader, summary=why)
             return
+        report("Trying richer models", None, lambda: final_view(self.leader.model, 0, self._whole))
         # Along one path a controller ties the input to the output, and regions would learn the tie.
         explained_loop = self._evidence.complete and self._evidence.loops
         if not (explained_loop and repeats_one_path(self._whole)):
@@ -146,7 +147,9 @@ class _Contest:
             explained = _ratio(errors, _whitened(errors)) < _AT_THE_NOISE
         if explained:
             return "It leaves nothing that the inputs could explain."
-        if _moves(split, split.training) < _FEWEST_MOVES or not split.validation:
+        # Under feedback, noise and loads move the inputs all the time, and test nothing.
+        few_tests = bool(self._evidence.loops) and 0 < _setpoint_moves(self._whole) < _FEWEST_MOVES
+        if few_tests or _moves(split, split.training) < _FEWEST_MOVES or not split.validation:
             return "The log has too few moves to check a richer one."
         if self._unstable():
             return "The plant runs away without its controller, so no free run can check another."
@@ -243,7 +246,7 @@ def beats(
         predicting = _ratio(_whitened(rich_errors), _whitened(simple_errors))
         ratio *= max(predicting, 1) ** min(disturbed / _DISTURBED, 3) ** 2
     samples = sum(map(_independent_samples, (rich_errors - simple_errors).T))
-    trials = max(samples, _moves(held_out, held_out.training), 1)
+    trials = max(samples, 0 if evidence.loops else _moves(held_out, held_out.training), 1)
     standard_error = (2 * trials) ** -0.5  # of the logarithm of an RMSE
     return ratio < min(math.exp(-standard_error), _NEAR_TIE)
 
@@ -290,6 +293,12 @@ def _moves(signals: Signals, records: tuple[Record, ...]) -> int:
         moving = [at for at in signals.inputs if np.ptp(record.values[:, at]) > reach[at] / 10]
         count += count_moves(record.values[:, moving].T)
     return count
+
+
+def _setpoint_moves(signals: Signals) -> int:
+    """Zero if none is logged."""
+    logged = [own.setpoints for own in signals.training if own.setpoints is not None]
+    return sum(count_moves(own[:, np.isfinite(own).all(axis=0)].T) for own in logged)
 
 
 def _errors(signals: Signals, *models: Model) -> list[Array]:

@@ -25,6 +25,7 @@ from projects.figures.timeline import Timeline
 MOST_PLOTS = 8
 USE_COLOURS: dict[Use, Colour] = {"training": 5, "validation": 4, "test": 2, "excluded": "muted"}
 _ROLE_COLOURS: dict[str, Colour] = {"input": 1, "output": 0, "disturbance": 3}
+_MOST_AXIS_NAMES = 6  # more plots are too low for them, and get legends
 _MOST_STRIPS = 2
 _MOST_LABELS = 12  # a column with more is a comment, not a mode
 _MOST_MARKS = 10_000
@@ -103,19 +104,24 @@ def run_figure(view: RunView) -> Figure:
         Spans(spans, USE_COLOURS[use], 0.4 if use == "excluded" else 0.13, use)
         for use, spans in view.uses.items()
     ]
+    crowded = len(view.plotted) > _MOST_AXIS_NAMES
     panels = []
     for column in view.plotted:
         shown = [view.setpoints[column], column] if column in view.setpoints else [column]
+        named = crowded or len(shown) > 1
         traces = [
-            Trace(view.envelopes[at], _colour(channels[at]), channels[at].name if shown[1:] else "")
+            Trace(view.envelopes[at], _colour(channels[at]), channels[at].name if named else "")
             for at in shown
         ]
         marks = [*uses, *traces, *_fault_marks(view, column)]
-        panels.append(Panel(TIME, channels[column].label, marks, height=4))
+        axis_name = channels[column].unit if crowded else channels[column].label
+        panels.append(Panel(TIME, axis_name, marks, height=4))
     for name, labels in view.strips.items():
         bands = [Spans(spans, at, 0.3, text) for at, (text, spans) in enumerate(labels.items())]
         panels.append(Panel(TIME, name, bands, height=0))
-    return Figure("The raw signals", panels, timeline=view.timeline)
+    missing = [channels[at].name for at in view.dataset.used if at not in view.plotted]
+    note = f"Not plotted: {', '.join(missing)}." if missing else ""
+    return Figure("The raw signals", panels, timeline=view.timeline, note=note)
 
 
 def dataset_figure(dataset: DataSet) -> Figure:
@@ -133,7 +139,9 @@ def dataset_figure(dataset: DataSet) -> Figure:
         for alike in zip(*(figure.panels for figure in figures), strict=True)
     ]
     note = "A × marks a fault that is left out, and a dot one that was put back." if faulty else ""
-    return replace(figures[0], panels=panels, timeline=timeline, note=note)
+    return replace(
+        figures[0], panels=panels, timeline=timeline, note=f"{figures[0].note} {note}".strip()
+    )
 
 
 def prepared_figure(result: BeforeAndAfter, timeline: Timeline) -> Figure:
@@ -167,7 +175,7 @@ def _fault_marks(view: RunView, column: int) -> Iterator[Mark]:
 
 
 def _plotted(dataset: DataSet, picked: Sequence[int]) -> list[int]:
-    wanted = [*picked, *dataset.used]
+    wanted = [*picked, *columns(dataset.channels, "output"), *dataset.used]
     if len(dataset.used) < 2:
         wanted += range(len(dataset.channels))
     return sorted(list(dict.fromkeys(wanted))[:MOST_PLOTS])

@@ -157,3 +157,13 @@ def test_a_first_test_of_two_inputs_needs_no_log():
     assert list(table) == ["time [s]", "a", "b"] and table["time [s]"].max() < 1200
     assert table["b"].between(40, 60).all() and abs(table["a"].corr(table["b"])) < 0.5
     run("plant-test --range 0 1", status=1)
+
+
+def test_an_update_sets_the_level_although_the_model_errs_slowly():
+    """The slow errors pass for a drift, beside which an offset hardly shows."""
+    stairs = np.repeat([1.0, 3, 5, 7, 9], 100)
+    saved = train_model(dataset_of(stairs, plant(stairs, bend=0.3, noise=0.2)), Recipe())
+    later = 0.8 * plant(WHOLE_RANGE, bend=0.3, noise=0)
+    updated = update_model(saved, dataset_of(WHOLE_RANGE, later))
+    errors = updated.model.simulate(np.column_stack([WHOLE_RANGE, later]), 1)[:, 0] - later
+    assert abs(errors.mean()) < 0.01 * later.std()

@@ -116,10 +116,10 @@ def test_one_step_beside_a_load_gives_the_response_only_vaguely():
 def test_a_response_that_is_vaguer_than_any_gain_margin_is_not_tuned_on(clear):
     (equation,) = clear.model.equations
     draws = equation.draws.copy()
-    draws[::2, :, 1] *= 4
+    draws[::2, :, 1] *= 6
     model = replace(clear.model, equations=(replace(equation, draws=draws),))
     saved = regraded(clear, model=model, evidence=replace(clear.trained.evidence, model=model))
-    assert "only to within a factor of 4" in refusal(saved)
+    assert "only to within a factor of 6" in refusal(saved)
 
 
 def test_a_gain_beside_a_sharp_bend_is_doubtful():

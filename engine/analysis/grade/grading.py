@@ -38,7 +38,7 @@ from engine.training.stated import Stated
 
 _VAGUE = 1.6  # ratio of the ends of a 95% interval
 _APART = 2.0  # ratio of two fits' responses, or of the ends of a steady gain's interval
-_UNTUNABLE = 3.0  # such a ratio, beyond the gain margin that a usual tuning leaves
+_UNTUNABLE = 4.0  # such a ratio, well beyond the gain margin that a usual tuning leaves
 _FAR_ABOVE = 3.0  # a measured response, over the model's
 POOR_FIT = 50.0  # %
 _NO_FIT = 10.0
@@ -299,7 +299,9 @@ class _Loop:
         low, high = self._sizes
         if high > _VAGUE * low:
             text = f"The log gives {self._effect} only to within a factor of {_factor(high / low)}."
-            return Claim("unusable" if high > _UNTUNABLE * low else "doubtful", text, True)
+            # The slope at one point of a curve is unsure even where the curve as a whole is known.
+            untunable = high > _UNTUNABLE * low and self._case.describer.linear
+            return Claim("unusable" if untunable else "doubtful", text, True)
         if path.integrates or path.unstable:
             return None
         ends = described.interval("gain") or (path.gain, path.gain)

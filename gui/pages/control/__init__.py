@@ -26,6 +26,7 @@ from gui.session import Session
 from gui.widgets.controls import Choice, Fold, Form, Notice, button, column, label, row
 from projects.commissioning import (
     ACTUATOR_FACTS,
+    NOT_TUNED,
     SENSOR_FACTS,
     keeping_present,
     known_facts,
@@ -271,7 +272,7 @@ class ControlPage(Page):
             if len(siblings(found[0][0].model, project)) > 1:
                 self.tabs.bar.setCurrentWidget(self.tabs.survey)
                 # The survey says what to do, and each model's page has the whole story.
-                refusals = [f"{own.partition('. ')[0]}." for own in refusals]
+                refusals = ["".join(own.partition(NOT_TUNED)[:2]) for own in refusals]
             self.problem.say(" ".join(refusals), "warning")
 
         self._start_with_settings(work, done)

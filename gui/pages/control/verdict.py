@@ -6,10 +6,7 @@ from engine.control.controller import Controller
 from gui.pages.control.results import Results
 from gui.widgets.controls import Tone
 
-_ONE_ROW = (
-    "The gains change with {}, and this is one row of their schedule. If your block takes only "
-    "one set, use Best fixed under Gain table."
-)
+_ONE_ROW = "They are one row of a schedule over {}; Gain table also has the best single set."
 
 
 def verdict(results: Results, controller: Controller) -> tuple[str, Tone]:

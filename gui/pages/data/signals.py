@@ -56,7 +56,7 @@ class SignalsView(QWidget):
         for tool in (*self.tools.values(), self.stretches.toggle):
             tool.setSizePolicy(QSizePolicy.Policy.Fixed, QSizePolicy.Policy.Fixed)
         tools = row(*self.tools.values(), self._hint, self.stretches.toggle)
-        lay_out(self, tools, self.faults, (self.grid, 1), self.stretches)
+        lay_out(self, tools, self.faults, (self.grid, 1), self.grid.note, self.stretches)
         self.grid.swept.connect(self._swept)
         self.grid.clicked_at.connect(self._clicked)
         self.stretches.changed.connect(self._shade_offers)
@@ -87,6 +87,9 @@ class SignalsView(QWidget):
 
     def _draw(self, view: RunView, zoom: View = "keep") -> None:
         plots = self.grid.draw(run_figure(view), zoom)[: len(view.plotted)]
+        if missing := self.grid.note.text():
+            self.grid.note.setText(f"{missing} Select a channel to see it.")
+        self.grid.note.setVisible(bool(missing))
         self._sweeps = [plot.add(Spans([], "accent", 0.3)) for plot in plots]
         self._offers = [plot.add(Spans([], "accent", 0.25)) for plot in plots]
         handles = [self._add_handles(plot, view.run) for plot in plots]

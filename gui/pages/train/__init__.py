@@ -112,10 +112,10 @@ class TrainPage(Page):
             self.problem,
             self._source,
             self.form,
+            self._summary,
             self.planning,
             self.updating,
             self.refining,
-            self._summary,
         )
         self.form.method_changed.connect(self._show_buttons)
         self.plots.candidate_clicked.connect(self._adopt)
@@ -268,10 +268,10 @@ class TrainPage(Page):
 
     def _trained(self, origin: str, saved: _Trained) -> None:
         # A map that converged between two redraws is played back, so that it can be watched.
-        self.result.replay_next = not self._watched
+        self.result.replay_next = not self._watched and origin in ("", "Refitted")
         if isinstance(saved, list):
             for loop in saved:
-                self.session.add_with_data(replace(loop, name=f"Model of {loop.dataset.name}"))
+                self.session.add_with_data(named_model(loop))
         elif is_typed_in(saved):
             self.session.add_with_data(saved)
         elif origin == "Updated":

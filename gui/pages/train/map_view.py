@@ -195,10 +195,10 @@ class MapView(QWidget):
         self._draw()
         self._draw_responses()
         chosen = self.table.chosen_row
-        text = "The whole model's, not a local one's"
+        text = "The whole model's response in each region"
         if self._layout and chosen >= 0:
             share = self._layout.regions[chosen].samples.mean()
-            text = f"The whole model's. Active {share:.0%} of the time"
+            text = f"The whole model's response. Active {share:.0%} of the time"
         self.whose.setText(text)
         self.region_chosen.emit()
 

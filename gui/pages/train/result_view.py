@@ -170,7 +170,7 @@ class ResultView(QWidget):
     def _show_test(self, asked: bool) -> None:
         plan = self.next_test.plan
         self.test_plots.draw(plan.figure if plan else None)
-        self.plots.map.show_test(plan.run if plan else None)
+        self.plots.map.show_test(plan.run if plan and asked else None)  # or it hides the map
         self._offer_views()
         if asked:
             self.views.setCurrentIndex(list(_VIEWS).index("Next test"))

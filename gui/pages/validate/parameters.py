@@ -23,7 +23,7 @@ class ParametersView(QWidget):
         self._query = Query(jobs, self.words.complain, lambda: self.words.say(""))
         self.which = Choice("The table shown")
         self.hint = label(role="muted")
-        self.table = TableView("In engineering units.", digits=6)
+        self.table = TableView("In engineering units.")
         self.which.fit_to_items()
         lay_out(self, self.words, row(self.which, (self.hint, 1)), (self.table, 1))
         self.which.chosen.connect(self._fill)

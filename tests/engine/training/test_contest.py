@@ -40,6 +40,22 @@ def test_a_single_step_is_not_searched_even_if_no_structure_fits():
     assert trained.model is trained.evidence.model and not trained.candidates
 
 
+def test_two_set_point_steps_are_not_searched_however_busy_the_controller_is():
+    rng = np.random.default_rng(0)
+    setpoints = steps(1500, (300, 3.0), (900, -1.0))
+    inputs, outputs = np.zeros((2, 1500))
+    inner = integral = 0.0
+    for t, noise in enumerate(rng.normal(0, 0.05, 1500)):
+        outputs[t] = outputs[t - 1] + (inner + 0.5 * np.sin(3 * inner) - outputs[t - 1]) / 4 + noise
+        integral += (setpoints[t] - outputs[t]) / 20
+        inputs[t] = 0.5 * (setpoints[t] - outputs[t]) + integral
+        inner += (inputs[t] - inner) / 5
+    dataset = samples.dataset_of(
+        inputs, np.column_stack([outputs, setpoints]), names=["u", "y", "r"]
+    ).with_roles(["u"], ["y"], [], ["r"])
+    assert "too few moves" in run_contest(samples.signals_of(dataset), QUICK).summary
+
+
 def test_a_curve_that_only_the_last_step_shows_gets_a_local_process_model():
     inputs = np.repeat([0, 0.25, 0.5, 0.75, 1], 60)
     dataset = samples.dataset_of(inputs, noisy(PLANT, inputs + 3 * (inputs - 0.75).clip(0)))
