@@ -1,4 +1,8 @@
-"""Correlation tests of one-step residuals (Billings and Zhu), with one verdict for all of them."""
+"""Correlation tests of one-step residuals (Billings and Zhu), with one verdict for all of them.
+
+A test takes the stronger of two p-values on clipped signals: of its largest correlation, and of a
+χ² statistic that allows for the input's own autocorrelation. All share one false-alarm budget.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
