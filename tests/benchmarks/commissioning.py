@@ -33,12 +33,12 @@ def truths(shared=SHARED):
     return json.loads((shared / "plant_tests" / "truth.json").read_text())
 
 
-def fitted(truth, shared=SHARED):
+def fitted(truth, shared=SHARED, method="auto"):
     settings = {"sample_time": truth["options"][1]} if "options" in truth else {}
     log = read_log(shared / "plant_tests" / truth["log"], ImportSettings.parse(settings))
     dataset = dataset_from_logs(log.name, [log]).with_roles(truth["inputs"], [truth["output"]])
     return train_model(
-        replace(dataset, channels=with_guessed_setpoints(dataset.channels)), Recipe()
+        replace(dataset, channels=with_guessed_setpoints(dataset.channels)), Recipe(method)
     )
 
 

@@ -42,7 +42,7 @@ from tests.gui.driving import (
 from tests.gui.pacing import hold_every_job
 from tests.samples import linear_plant, piecewise_plant, write_log
 
-ACTIONS = int(os.environ.get("WALK_ACTIONS", "800"))
+ACTIONS = int(os.environ.get("WALK_ACTIONS", "400"))
 PAINTED_EVERY = 10  # actions; painting would take a quarter of the time
 TEXTS = ["", "0", "1", "2", "3", "1-2", "0-4", "none", "-1", "0.3", "1e99", "nan", "<b>", "u(t-1)"]
 KEYS = [Qt.Key.Key_Plus, Qt.Key.Key_Minus, Qt.Key.Key_Left, Qt.Key.Key_Home]

@@ -234,7 +234,7 @@ def test_feed_forward_and_filters_are_exported(added, format, tmp_path):
 @pytest.mark.parametrize("name", ["loaded_loop", "level_week", "friction_servo"])
 def test_the_shared_logs_controllers_are_recovered(shared, name):
     truth = benchmark.truths(shared)[name]
-    found = benchmark.tuned(benchmark.fitted(truth, shared)).present
+    found = benchmark.tuned(benchmark.fitted(truth, shared, "process")).present
     logged = truth["logged_controller"]
     assert (found.kp, found.ti) == pytest.approx((logged["kp"], logged["ti"]), rel=0.05)
 

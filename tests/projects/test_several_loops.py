@@ -6,16 +6,18 @@ import numpy as np
 import pytest
 
 from engine.control.block.recovery import logged_tuning
+from engine.control.comparing.comparison import compare
 from engine.control.comparing.recommendation import recommend
 from engine.control.comparing.tables import describe_test
 from engine.control.controller import Gains
 from engine.control.options import NEW_LOOP
+from engine.control.tuning.proposal import tuned
 from engine.data.assembly import dataset_from_logs
 from engine.data.interaction import separate_loops
 from engine.data.log import Log
 from engine.data.preparation.pipeline import learn_pipeline
 from engine.training.recipe import Recipe
-from projects.commissioning import comparison_of, tune_all, tune_controller, tune_loop
+from projects.commissioning import comparison_of, design_of, tune_all, tune_controller, tune_loop
 from projects.document import Project
 from projects.operations import train_model, train_models
 from projects.storage import load_project, update_project
@@ -131,5 +133,7 @@ def test_a_log_that_is_slower_than_its_loop_does_not_judge_the_present_gains():
     log = replace(
         loop_log(HEALTHY), values=values, time=np.arange(len(values)) * 40.0, sample_time=40.0
     )
-    comparison = compared(dataset_from_logs("oven", [log]))
+    saved = train_model(dataset_from_logs("oven", [log]), Recipe("process"))
+    design = design_of(saved, saved.pair, NEW_LOOP)
+    comparison = compare(design, tuned(design), None, "simc", [])
     assert comparison.present is None and "too slow" in recommend(comparison, "good").text

@@ -96,13 +96,15 @@ def test_plain_h5py_reads_the_documented_places(project, tmp_path):
 @pytest.mark.parametrize("sample", sorted(FORMATS.glob("version-*.h5")), ids=lambda path: path.stem)
 def test_a_file_of_each_released_format_opens_whole(sample):
     opened = load_project(sample)[0]
-    models = {"version-1": 6, "version-2": 8}[sample.stem]
-    assert [len(own) for own in vars(opened).values()] == [1, models, 1, 1]
+    counts = {"version-1": [1, 6, 1, 1], "version-2": [1, 8, 1, 1], "version-3": [1, 12, 1, 3]}
+    assert [len(own) for own in vars(opened).values()] == counts[sample.stem]
     for saved in opened.models:
         again = standard_scores(
             saved.model, scoring_data(saved.pipeline, saved.dataset, saved.model.targets)
         )
-        assert [s.rmse for s in again] == pytest.approx([s.rmse for s in saved.scores], rel=1e-6)
+        for stored, now in zip(saved.scores, again, strict=True):
+            if not (saved.trained.before_refit and stored.use == "validation"):
+                assert now.rmse == pytest.approx(stored.rmse, rel=1e-6)
 
 
 def test_a_log_is_stored_once_however_it_is_read_marked_or_ordered(tmp_path):

@@ -11,7 +11,7 @@ import numpy as np
 
 from engine.analysis.dynamics.pair import Pair
 from engine.analysis.studies.plans import plan_quantizers
-from engine.control.options import Tuning
+from engine.control.options import NEW_LOOP, Tuning
 from engine.data.assembly import dataset_from_logs
 from engine.data.sampling.steps import Decimate, Despike, Detrend, LowPass
 from engine.plants.experiments import heat_exchanger_log
@@ -20,6 +20,10 @@ from projects.commissioning import tune_controller
 from projects.document import Project, Refinement
 from projects.operations import refine_model, run_studies, train_model
 from projects.storage import FORMAT_VERSION, save_project
+from projects.updating import update_model
+from tests.benchmarks.instrument_logs import instrument_log
+from tests.benchmarks.instruments import dataset_of
+from tests.engine.control.test_whole_plant import PID, fitted_servo
 
 FORMATS = Path(__file__).parent / "formats"
 
@@ -51,6 +55,23 @@ def whole_project():
     )
 
 
+def sample_project():
+    """With what only special plants have: a sticky valve, an update, and a servo with its notch."""
+    sticky = train_model(dataset_of(instrument_log(0, "backlash", automatic=True)), Recipe())
+    servo = fitted_servo()[1]
+    project = whole_project()
+    project = project.added(update_model(project.models[6], worn_exchanger()))
+    for saved, tuning in ((sticky, NEW_LOOP), (servo, PID)):
+        project = project.added(saved)
+        project = project.added(tune_controller(project.models[-1], saved.pair, tuning, None))
+    return project
+
+
+def worn_exchanger():
+    log = heat_exchanger_log(samples=500)
+    return dataset_from_logs("later", [replace(log, values=log.values * [1, 0.8])])
+
+
 def assert_same(one, other, where="project"):
     if is_dataclass(one):
         assert type(one) is type(other), where
@@ -72,4 +93,4 @@ def assert_same(one, other, where="project"):
 
 if __name__ == "__main__":
     FORMATS.mkdir(exist_ok=True)
-    save_project(whole_project(), FORMATS / f"version-{FORMAT_VERSION}.h5")
+    save_project(sample_project(), FORMATS / f"version-{FORMAT_VERSION}.h5")

@@ -71,6 +71,7 @@ class Describer:
         self._sure_of_sign = cache(
             lambda *pair: not evidence or evidence.sure_of_sign(self.point, *pair)
         )
+        self._linear_formulas: dict[tuple[Model, int, int, bool], list[Path]] = {}
         self._usual: dict[tuple[int, int], Description] = {}
 
     def all_pairs(self) -> list[Description]:
@@ -241,8 +242,8 @@ class Describer:
         draws = list(found.draws)
         count = max(len(draws) // 4, 1)
         for other in self._witnesses(found.target):
-            if alternatives := other.plausible(_WITNESS_DRAWS):
-                paths = [self._formula_of(own, found) for own in (other, *alternatives)]
+            if other.plausible(1):
+                paths = self._witness_formulas(other, found)
             elif found.in_motion:
                 continue
             else:
@@ -253,6 +254,16 @@ class Describer:
             disputed |= other is self.evidence.model and not self._sure_of_sign(*channels)
             draws += islice(cycle(paths), count)
         return replace(found, draws=tuple(draws), disputed=disputed)
+
+    def _witness_formulas(self, other: Model, found: Description) -> list[Path]:
+        """A process model's and its alternatives'. A linear one's hold all along a sweep."""
+        key = other, found.driver, found.target, found.path.integrates
+        if key in self._linear_formulas:
+            return self._linear_formulas[key]
+        paths = [self._formula_of(own, found) for own in (other, *other.plausible(_WITNESS_DRAWS))]
+        if is_linear(other):
+            self._linear_formulas[key] = paths
+        return paths
 
     def _formula_of(self, other: Model, found: Description) -> Path:
         """A process model's, in the terms of `found`."""

@@ -200,10 +200,12 @@ class _OutputFit:
         if slow or self.complete:
             return slow
         paths = self._pem.solved[0]
-        if self._settles and self._many_moves:
+        if self._many_moves:
             error = self._free_run_error(self._pem)
             if error > _USELESS and (slow := self._output_error_search(self._whole_log)):
-                return slow if self._free_run_error(slow) < _FAR_BETTER * error else None
+                # An integrator may stray under a load, so only a close fit overrules it.
+                bar = _FAR_BETTER * error if self._settles else BEYOND_CHANCE
+                return slow if self._free_run_error(slow) < bar else None
         far_short = self._in_depth and shortfall(paths, self._gains, 0.25) > _FAR_SHORT
         if far_short and (slow := self._output_error_search(self._pem)):
             misses = [shortfall(each, self._gains, 0.5) for each in (slow.solved[0], paths)]
@@ -240,7 +242,10 @@ class _OutputFit:
         if slow:
             # The free run gives the better picture, but a controller has to hold on both.
             pairs = zip(self._pem.solved[0], slow.solved[0], strict=True)
-            agree = all(quick.direction == other.direction for quick, other in pairs)
+            agree = all(
+                (quick.direction, quick.integrates) == (other.direction, other.integrates)
+                for quick, other in pairs
+            )
             # A smooth drift can look like the response to one move, so that settles no dispute.
             agree = agree or self._pem.likelihood.data.moves <= 1
             others = self._plausible(slow)

@@ -1,7 +1,6 @@
 """The Train page: choose a method, watch it learn, and see what came of it."""
 
 from collections.abc import Callable
-from dataclasses import replace
 from functools import partial
 
 from PySide6.QtWidgets import QPushButton, QWidget
