@@ -299,8 +299,9 @@ class _Loop:
         low, high = self._sizes
         if high > _VAGUE * low:
             text = f"The log gives {self._effect} only to within a factor of {_factor(high / low)}."
-            # The slope at one point of a curve is unsure even where the curve as a whole is known.
-            untunable = high > _UNTUNABLE * low and self._case.describer.linear
+            # A curve's slope at one point, or a black box's, is unsure even on a telling log.
+            alone = self._model is self._evidence.model and not self._witnesses
+            untunable = alone and high > _UNTUNABLE * low
             return Claim("unusable" if untunable else "doubtful", text, True)
         if path.integrates or path.unstable:
             return None
