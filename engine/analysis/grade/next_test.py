@@ -109,7 +109,8 @@ def design_test(
     channels = [signals.channels[column] for column in actuators]
     _check(channels, limits or [(0, 1)] * len(channels))
     # A linear fit may take a curve for a long lag, and a black box's slope at one point is unsure.
-    model = model if is_structured(model) else evidence.model
+    if not (is_structured(model) and model.linearize(usual, pair.driver, pair.target).stable):
+        model = evidence.model
     plant = model.linearize(usual, pair.driver, pair.target)
     loop = evidence.loop(pair.driver, pair.target)
     known = not plant.flat and (loop is None or loop.excited)
