@@ -14,6 +14,7 @@ import numpy as np
 from scipy import signal
 
 from engine.analysis.validation.replay import FREE_RUN
+from engine.base.errors import Problem
 from engine.data.assembly import dataset_from_logs, with_logs
 from engine.plants.excitation import random_steps
 from engine.training.recipe import Recipe
@@ -151,7 +152,11 @@ def run_plant_test(seeds):
         saved = identified(test)
         limits = 100 * test.plant.low, 100 * test.plant.high
         time = response_time(test.plant)
-        planned = planned_test(saved, [limits], 40 * time).values[:, 0]
+        try:
+            planned = planned_test(saved, [limits], 40 * time).values[:, 0]
+        except Problem as problem:
+            print(f"{seed:5} {test.kind:15} refused: {problem}", flush=True)
+            continue
         holds = round(time / 2), round(3 * time)
         random = random_steps(np.random.default_rng(seed), len(planned), *limits, holds)
         errors.append([test.error(saved.model)])
