@@ -155,11 +155,13 @@ class _Detection:
 
     def _levelled(self, vector: Array) -> Array:
         """With the offsets that suit a free run. Beside a drift, the fit hardly feels them."""
+        if self._one_step or not vector.any():
+            return vector
         errors = np.mean(self._measured - self._estimates(vector), axis=0)
         levelled = vector.copy()
         for index, target in enumerate(self._model.targets):
             at = self._changes.index(Change("offset", target))
-            if vector[at] and not (self._one_step or self._uncertainty.integrates(index)):
+            if vector[at] and not self._uncertainty.integrates(index):
                 levelled[at] += np.nan_to_num(errors[index]) / self._units[at]
         return levelled
 

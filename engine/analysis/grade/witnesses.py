@@ -67,8 +67,10 @@ def _takes_a_curve_for_dead_time(linear: Model, local: Model, target: int) -> bo
     point = local.scaling.centre
     for driver in local.drivers:
         own = local.process_path(point, driver, target)
+        if own is None or not own.acts:
+            continue
         late = linear.linearize(point, driver, target).delay * linear.sample_time
-        if own and own.acts and late > 2 * (own.dead_time + own.slowest_lag):
+        if late > 2 * (own.dead_time + own.slowest_lag):
             return True
     return False
 
